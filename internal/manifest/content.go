@@ -1,0 +1,146 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"maps"
+	"reflect"
+	"strings"
+)
+
+// Content returns what makes one version differ from another, in a normal
+// form: equal content encodes to equal bytes whatever the object's name,
+// namespace or metadata. The result shares memory with obj.
+func Content(obj *Object) map[string]any {
+	kind := RefOf(obj).Kind
+	if !kind.IsConfig() {
+		content := maps.Clone(obj.Object)
+		delete(content, "metadata")
+		delete(content, "status")
+		return content
+	}
+
+	content := map[string]any{}
+	stored := AsStored(obj).Object
+	for _, field := range []string{"data", "binaryData"} {
+		if values := Map(stored, field); len(values) > 0 {
+			content[field] = values
+		}
+	}
+	if stored["immutable"] == true {
+		content["immutable"] = true
+	}
+	if secretType := String(stored, "type"); kind == Secret && secretType != "" && secretType != "Opaque" {
+		content["type"] = secretType
+	}
+	return content
+}
+
+// AsStored returns a Secret as the cluster would hold it, with stringData
+// folded into data and base64 in its standard form. Any other object is
+// returned as it is. The result shares memory with obj.
+func AsStored(obj *Object) *Object {
+	if RefOf(obj).Kind != Secret {
+		return obj
+	}
+	stored, data := maps.Clone(obj.Object), map[string]any{}
+	for key, value := range Map(stored, "data") {
+		if text, ok := value.(string); ok {
+			if raw, err := base64.StdEncoding.DecodeString(text); err == nil {
+				value = base64.StdEncoding.EncodeToString(raw)
+			}
+		}
+		data[key] = value
+	}
+	for key, value := range Map(stored, "stringData") {
+		if text, ok := value.(string); ok {
+			value = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+		data[key] = value
+	}
+	delete(stored, "stringData")
+	if len(data) > 0 {
+		stored["data"] = data
+	}
+	return &Object{Object: stored}
+}
+
+// StillHolds reports whether a live ConfigMap or Secret has every key of the
+// submitted one unchanged. Keys that were left out, or left empty for a
+// controller to fill, do not count.
+func StillHolds(live, submitted *Object) bool {
+	if !RefOf(live).Kind.IsConfig() {
+		return true
+	}
+	have, want := Content(live), Content(submitted)
+	for _, field := range []string{"data", "binaryData"} {
+		for key, value := range Map(want, field) {
+			found, ok := Map(have, field)[key]
+			if !ok || value != "" && !reflect.DeepEqual(found, value) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Redacted returns obj as it may be shown: without managedFields and, for a
+// Secret, without its values, in annotations either. The result shares memory
+// with obj, which is left as it was.
+func Redacted(obj *Object) map[string]any {
+	shown := maps.Clone(obj.Object)
+	metadata := maps.Clone(Map(shown, "metadata"))
+	if metadata == nil {
+		metadata = map[string]any{}
+	}
+	shown["metadata"] = metadata
+	delete(metadata, "managedFields")
+	// Orca cannot read a manifest with a null at its top level.
+	maps.DeleteFunc(shown, func(_ string, value any) bool { return value == nil })
+	if RefOf(obj).Kind != Secret {
+		return shown
+	}
+
+	delete(shown, "data")
+	delete(shown, "stringData")
+	if annotations := maps.Clone(Map(metadata, "annotations")); annotations != nil {
+		values := secretValues(obj)
+		maps.DeleteFunc(annotations, func(key string, value any) bool {
+			text, _ := value.(string)
+			// Orca hands Spinnaker's own annotations back for cleanup.
+			return !strings.Contains(key, ".spinnaker.io/") && (key == LastApplied || repeatsSecret(text, values))
+		})
+		metadata["annotations"] = annotations
+	}
+	return shown
+}
+
+// secretValues returns each value of a Secret, both plain and in base64.
+func secretValues(secret *Object) []string {
+	var values []string
+	for _, value := range Map(AsStored(secret).Object, "data") {
+		if text, _ := value.(string); text != "" {
+			values = append(values, text)
+			if raw, err := base64.StdEncoding.DecodeString(text); err == nil && len(raw) > 0 {
+				values = append(values, string(raw))
+			}
+		}
+	}
+	return values
+}
+
+// repeatsSecret reports whether an annotation holds one of the values, or a
+// copy of a Secret, which may have older ones.
+func repeatsSecret(annotation string, values []string) bool {
+	const tooShortToFind = 3
+	for _, value := range values {
+		if annotation == value || len(value) > tooShortToFind && strings.Contains(annotation, value) {
+			return true
+		}
+	}
+	for _, marker := range []string{`"data"`, `"stringData"`, `"/data`, `"/stringData`} {
+		if strings.Contains(annotation, marker) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Decode parses one JSON object. Whole numbers become int64, and keep every
+// digit.
+func Decode(data []byte) (*Object, error) {
+	var content map[string]any
+	if err := utiljson.Unmarshal(data, &content); err != nil {
+		return nil, err
+	}
+	return &Object{Object: content}, nil
+}
+
+// Normalize makes a submitted manifest mean what its author meant. It drops
+// nulls, as Java Clouddriver does, turns the 3.0 that Java prints back into 3,
+// quotes labels and annotations that YAML read as numbers or booleans, and
+// removes what a cluster added to an exported manifest.
+func Normalize(obj *Object) {
+	tidy(obj.Object)
+	delete(obj.Object, "status")
+	metadata := Map(obj.Object, "metadata")
+	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"} {
+		delete(metadata, key)
+	}
+	for _, key := range []string{LastApplied, WrittenBy, DeployedAt} {
+		delete(Map(metadata, "annotations"), key)
+	}
+	delete(Map(metadata, "labels"), FamilyLabel)
+
+	for _, meta := range []map[string]any{metadata, Map(Template(obj), "metadata")} {
+		quoteScalars(Map(meta, "annotations"))
+		quoteScalars(Map(meta, "labels"))
+	}
+}
+
+func tidy(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			if item == nil {
+				delete(v, key)
+			} else {
+				v[key] = tidy(item)
+			}
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = tidy(item)
+		}
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) <= 1<<53 {
+			return int64(v)
+		}
+	}
+	return value
+}
+
+func quoteScalars(values map[string]any) {
+	for key, value := range values {
+		switch value.(type) {
+		case bool, int64, float64:
+			values[key] = fmt.Sprint(value)
+		}
+	}
+}
+
+// LastAppliedOf returns the manifest that live was last applied from, or nil.
+//
+// After a scale, restart or undo, go-clouddriver leaves the whole live object
+// in the annotation. Believing that would delete every field that the next
+// manifest omits, so such a record counts as none.
+func LastAppliedOf(live *Object) *Object {
+	text := String(live.Object, "metadata", "annotations", LastApplied)
+	if text == "" {
+		return nil
+	}
+	applied, err := Decode([]byte(text))
+	if err != nil || applied.Object == nil {
+		return nil
+	}
+	if applied.GetUID() != "" || applied.GetResourceVersion() != "" || hasValues(applied.Object["status"]) {
+		return nil
+	}
+	return applied
+}
+
+// hasValues tells a real status from the empty one that generators emit.
+func hasValues(value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, item := range v {
+			if hasValues(item) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		return len(v) > 0
+	}
+	return value != nil && value != "" && value != int64(0)
+}
+
+// Encode returns the JSON of a manifest or of a part of one. What Decode
+// returned always encodes, so failure is a bug.
+func Encode(value any) []byte {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("manifest holds a value that is not JSON: %v", err))
+	}
+	return data
+}

@@ -1,0 +1,25 @@
+// Package apiv1 holds the JSON of the routes under /v1, which Spinnaker's
+// Clouddriver does not have.
+package apiv1
+
+// List is one page of an answer. Pass NextPageToken as pageToken for the next;
+// it is empty on the last.
+type List[T any] struct {
+	Items         []T    `json:"items"`
+	NextPageToken string `json:"nextPageToken,omitempty"`
+}
+
+// Object locates a Kubernetes object within an account. Kind is spelled as
+// Spinnaker does: "configMap", "Rollout.argoproj.io".
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Build describes the running program.
+type Build struct {
+	Version       string `json:"version"`
+	Commit        string `json:"commit"`
+	SchemaVersion int64  `json:"schemaVersion"`
+}

@@ -1,0 +1,85 @@
+package apiv1
+
+import "time"
+
+// TaskState is where a task stands.
+type TaskState string
+
+// The states of a task. The last two are final.
+const (
+	TaskQueued    TaskState = "queued"
+	TaskRunning   TaskState = "running"
+	TaskSucceeded TaskState = "succeeded"
+	TaskFailed    TaskState = "failed"
+)
+
+// Task says who asked for what, and what came of it.
+type Task struct {
+	ID          string    `json:"id"`
+	RequestID   string    `json:"requestId"`
+	Operation   string    `json:"operation"`
+	Account     string    `json:"account"`
+	Application string    `json:"application"`
+	User        string    `json:"user"`
+	State       TaskState `json:"state"`
+	// Attempts is above 1 when a replica took the task over from another.
+	Attempts   int       `json:"attempts"`
+	CreatedAt  time.Time `json:"createdAt"`
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+	Error      string    `json:"error,omitempty"`
+	Changes    []Change  `json:"changes"`
+	Bindings   []Binding `json:"bindings"`
+	Warnings   []string  `json:"warnings"`
+}
+
+// Outcome is what happened to one object.
+type Outcome string
+
+// The outcomes. Skipped objects were not written; Kept ones were not deleted.
+const (
+	Created    Outcome = "created"
+	Configured Outcome = "configured"
+	Unchanged  Outcome = "unchanged"
+	Deleted    Outcome = "deleted"
+	Kept       Outcome = "kept"
+	Skipped    Outcome = "skipped"
+	Failed     Outcome = "failed"
+)
+
+// Change records one object's outcome.
+type Change struct {
+	Object
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason,omitempty"`
+}
+
+// Rule is why a reference was bound as it was.
+type Rule string
+
+// The binding rules. The first six are in their order of precedence.
+const (
+	// RuleRequest binds to the version that the same request deploys.
+	RuleRequest Rule = "request"
+	// RuleArtifact binds to an artifact that the request offered.
+	RuleArtifact Rule = "artifact"
+	// RuleExactName leaves the name, because an object has exactly that name.
+	RuleExactName Rule = "exact-name"
+	// RuleSameContent binds to this account's copy of an offered artifact.
+	RuleSameContent Rule = "same-content"
+	// RuleCurrent binds to the application's version in the artifact store.
+	RuleCurrent Rule = "current"
+	// RuleUnbound leaves the name, because nothing matches it.
+	RuleUnbound Rule = "unbound"
+)
+
+// Binding records what one field was set to, and why.
+type Binding struct {
+	Consumer Object `json:"consumer"`
+	Field    string `json:"field"`
+	Type     string `json:"type"`
+	// Name is the field's submitted text, and Reference what it became.
+	Name      string `json:"name"`
+	Reference string `json:"reference"`
+	Rule      Rule   `json:"rule"`
+	Reason    string `json:"reason"`
+}
