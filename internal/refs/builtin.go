@@ -29,7 +29,7 @@ var (
 	cronJobRoot     = mustPath("spec.jobTemplate.spec.template.spec")
 
 	// Deleting an owner makes the garbage collector delete what it owns.
-	ownerRows = anyKindRows("metadata.ownerReferences[*].name", "apiVersion", "")
+	ownerRows = anyKindRows("metadata.ownerReferences[].name", "apiVersion", "")
 
 	bindingRows = []row{
 		// The policy, a different object, says which kind the parameter has.
@@ -41,13 +41,13 @@ var (
 	// built-in groups, and no two groups give one of these names two meanings.
 	builtinRows = map[string][]row{
 		"ServiceAccount": {
-			{typ: Secret, path: mustPath("imagePullSecrets[*].name")},
-			{typ: Secret, path: mustPath("secrets[*].name"), namespace: "namespace"},
+			{typ: Secret, path: mustPath("imagePullSecrets[].name")},
+			{typ: Secret, path: mustPath("secrets[].name"), namespace: "namespace"},
 		},
 		"Ingress": slices.Concat(
-			[]row{{typ: Secret, path: mustPath("spec.tls[*].secretName")}},
+			[]row{{typ: Secret, path: mustPath("spec.tls[].secretName")}},
 			anyKindRows("spec['backend','defaultBackend'].resource.name", "apiGroup", ""),
-			anyKindRows("spec.rules[*].http.paths[*].backend.resource.name", "apiGroup", ""),
+			anyKindRows("spec.rules[].http.paths[].backend.resource.name", "apiGroup", ""),
 		),
 		"IngressClass": anyKindRows("spec.parameters.name", "apiGroup", "namespace"),
 		"HorizontalPodAutoscaler": slices.Concat(
@@ -56,7 +56,7 @@ var (
 				scaleTarget(ReplicaSet, true, "ReplicaSet", "replicaSet"),
 				scaleTarget(StatefulSet, false, "StatefulSet", "statefulSet"),
 			},
-			anyKindRows("spec.metrics[*].object['describedObject','target'].name", "apiVersion", ""),
+			anyKindRows("spec.metrics[].object['describedObject','target'].name", "apiVersion", ""),
 		),
 		"PersistentVolume": persistentVolumeRows("spec"),
 		"VolumeAttachment": persistentVolumeRows("spec.source.inlineVolumeSpec"),

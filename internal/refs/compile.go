@@ -154,7 +154,7 @@ func (c *compiler) container(where string, in Container) mappedContainer {
 func (c *compiler) field(where string, in Field) row {
 	r := row{
 		typ: fieldTypes[in.Type], path: c.path(where+".path", in.Path),
-		essential: in.Essential, protectOnly: in.ProtectOnly, when: map[string]Values{},
+		lists: true, essential: in.Essential, protectOnly: in.ProtectOnly, when: map[string]Values{},
 	}
 	if r.typ == "" {
 		c.fail(where+".type", fmt.Errorf("%q is not configMap, secret or image", in.Type))

@@ -8,6 +8,7 @@ type row struct {
 	path        path
 	namespace   string            // the sibling field that holds the namespace
 	when        map[string]Values // what sibling fields must hold
+	lists       bool              // the path may end at a list of names
 	essential   bool
 	classic     bool
 	protectOnly bool
@@ -30,7 +31,12 @@ type finder struct {
 func (f *finder) rows(at slot, rows []row, in scope) {
 	for i := range rows {
 		r := &rows[i]
-		f.followEach(at, r.path, func(found slot) { f.match(found, r, in) })
+		match := func(found slot) { f.match(found, r, in) }
+		if r.lists {
+			f.followEach(at, r.path, match)
+		} else {
+			f.follow(at, r.path, match)
+		}
 	}
 }
 

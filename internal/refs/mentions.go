@@ -25,7 +25,10 @@ var (
 		component container daemonset database db deploy deployment dir domain election endpoint gateway
 		group host hostname id image ingress instance job key kind label lease mount n namespace ns path
 		pod port prefix queue record release role route server service statefulset subdomain subject svc
-		tag topic type uri url user username version volume`)
+		tag template topic type uri url user username version volume webhook`)
+
+	// otherKinds are what kubectl writes before a slash.
+	otherKinds = setOf(`cronjob daemonset deploy deployment ds job pod service statefulset sts svc`)
 )
 
 // Mentions finds where the object seems to name one of the given ConfigMaps or
@@ -154,32 +157,49 @@ func (s *mentionSearch) wholeValue(at slot) bool {
 	return s.plausible(parent)
 }
 
-// words searches a command line or a variable's value. Each word is judged by
-// the one before it, which is its flag in both "--flag=x" and "--flag x".
-func (s *mentionSearch) words(text, before string) {
-	if strings.Contains(before, "=") {
-		before = ""
+// words searches a command line or a variable's value. A word is judged by its
+// label: the flag in "--flag=x" and "--flag x", or the kind in "get secret x".
+func (s *mentionSearch) words(text, label string) {
+	if strings.Contains(label, "=") {
+		label = ""
 	}
-	isBreak := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("=;\"'`[]", r) }
+	isBreak := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";\"'`[]", r) }
+	labelled := true
 	for word := range strings.FieldsFuncSeq(text, isBreak) {
-		for item := range strings.SplitSeq(word, ",") {
-			// One slash qualifies a name by namespace or kind. More, or a
-			// leading one, make a file path or a URL.
-			qualifier, name, qualified := strings.Cut(item, "/")
-			if !qualified {
-				qualifier, name = "", item
-			} else if strings.Trim(qualifier, ".~") == "" {
-				continue
+		if equals := strings.LastIndexByte(word, '='); equals >= 0 {
+			label, labelled = word[:equals], true
+			if word = word[equals+1:]; word == "" {
+				continue // the value is quoted, and so is the next word
 			}
-			hint := before
-			if typeHinted(qualifier) != "" {
-				hint = qualifier
-			}
-			if name = strings.TrimRight(name, ")"); s.wanted(name) && s.plausible(hint) {
+			s.items(word, label, labelled)
+			label, labelled = "", false
+			continue
+		}
+		s.items(word, label, labelled)
+		if !strings.HasSuffix(word, ",") {
+			// Any other word of a script is likelier prose, or a host to call.
+			label, labelled = word, word[0] == '-' || typeHinted(word) != ""
+		}
+	}
+}
+
+// items searches a comma-separated list of name, namespace/name or kind/name.
+// More slashes, or a leading one, make a file path or a URL.
+func (s *mentionSearch) items(word, label string, labelled bool) {
+	for item := range strings.SplitSeq(strings.TrimRight(word, ")"), ",") {
+		qualifier, name, qualified := strings.Cut(item, "/")
+		if !qualified {
+			qualifier, name = "", item
+		}
+		switch {
+		case !s.wanted(name), qualified && strings.Trim(qualifier, ".~") == "", otherKinds[qualifier]:
+		case typeHinted(qualifier) != "":
+			if typeHinted(qualifier) == s.typ {
 				s.report(name)
 			}
+		case labelled && s.plausible(label):
+			s.report(name)
 		}
-		before = word
 	}
 }
 

@@ -14,11 +14,12 @@ type path []segment
 type selector int
 
 const (
-	byKey    selector = iota // .a, ['a'] or ['a','b']
-	byIndex                  // [0]
-	byFilter                 // [?(@.a=='b')]
-	every                    // .*, [*] or []
-	descend                  // .., this value and every map below it
+	byKey      selector = iota // .a, ['a'] or ['a','b']
+	byIndex                    // [0]
+	byFilter                   // [?(@.a=='b')]
+	every                      // .* or [*], in a list or a map
+	everyEntry                 // [], in a list only, so that the order is fixed
+	descend                    // .., this value and every map below it
 )
 
 type segment struct {
@@ -97,6 +98,9 @@ func parseSegment(text string) (seg segment, length int) {
 		if index, err := strconv.Atoi(match[1]); err == nil {
 			return segment{selector: byIndex, index: index}, len(match[0])
 		}
+		if match[1] == "" {
+			return segment{selector: everyEntry}, len(match[0])
+		}
 		return segment{selector: every}, len(match[0])
 	}
 	if match := filterSyntax.FindStringSubmatch(text); match != nil {
@@ -130,6 +134,6 @@ func (s *segment) admits(index int, entry any) bool {
 		}
 		return (scalar(entry) == s.value) != s.negate
 	default:
-		return s.selector == every
+		return s.selector == everyEntry
 	}
 }

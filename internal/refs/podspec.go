@@ -14,15 +14,15 @@ var (
 	volumeRows = []row{
 		{typ: ConfigMap, path: mustPath("configMap.name"), essential: true, classic: true},
 		{typ: Secret, path: mustPath("secret.secretName"), essential: true, classic: true},
-		{typ: ConfigMap, path: mustPath("projected.sources[*].configMap.name"), essential: true, classic: true},
-		{typ: Secret, path: mustPath("projected.sources[*].secret.name"), essential: true, classic: true},
+		{typ: ConfigMap, path: mustPath("projected.sources[].configMap.name"), essential: true, classic: true},
+		{typ: Secret, path: mustPath("projected.sources[].secret.name"), essential: true, classic: true},
 		{typ: Secret, path: mustPath("csi.nodePublishSecretRef.name"), essential: true},
 		{typ: Secret, path: mustPath("azureFile.secretName"), essential: true},
 		{typ: Secret, path: mustPath(driverSecret), essential: true},
 		{typ: Image, path: mustPath("image.reference"), essential: true},
 	}
 	imageRow       = row{typ: Image, essential: true, classic: true}
-	pullSecretRows = []row{{typ: Secret, path: mustPath("imagePullSecrets[*].name")}}
+	pullSecretRows = []row{{typ: Secret, path: mustPath("imagePullSecrets[].name")}}
 
 	containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
 	plainContainer = containerLayout{

@@ -4,7 +4,7 @@
 // Binding, cleanup and inventory all read one Table, so they cannot disagree
 // about what an object uses. A Site is reported only where the structure of the
 // object says that the field is a reference, never because its text looks like
-// a name. Any field may be null or of the wrong type; it then holds no site.
+// a name. Objects are user input: any field may be null or of the wrong type.
 //
 // A name inside free text, or in a custom field that nobody mapped, is not a
 // site. Mentions finds the likely ones for a warning and Contains finds every

@@ -74,7 +74,7 @@ func (w *walker) follow(at slot, p path, visit func(slot)) {
 		}
 	case every:
 		w.children(at, next)
-	case byIndex, byFilter:
+	case byIndex, byFilter, everyEntry:
 		w.entries(at, func(entry slot) {
 			if seg.admits(entry.index, entry.value) {
 				next(entry)
