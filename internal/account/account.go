@@ -1,0 +1,136 @@
+// Package account holds the accounts that the service deploys to: how to reach
+// each, and what each may touch.
+package account
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// maxNameLength is what the store's columns hold.
+const maxNameLength = 255
+
+// Account is one way into one cluster. It does not change once it is made.
+type Account struct {
+	config.Account
+	traits map[string]manifest.Traits
+	client func() (*kube.Client, error)
+}
+
+func newAccount(def config.Account, connection Connection, opts kube.Options) (*Account, error) {
+	switch {
+	case def.Name == "" || len(def.Name) > maxNameLength:
+		return nil, fmt.Errorf("an account needs a name of 1 to %d bytes", maxNameLength)
+	case len(def.Namespaces) > 0 && len(def.OmitNamespaces) > 0:
+		return nil, fmt.Errorf("account %s: set namespaces or omitNamespaces, not both", def.Name)
+	}
+	def.Environment, def.AccountType = cmp.Or(def.Environment, def.Name), cmp.Or(def.AccountType, def.Name)
+	a := &Account{Account: def, traits: map[string]manifest.Traits{}}
+	for _, custom := range def.CustomResources {
+		traits, err := traitsOf(custom)
+		if err != nil {
+			return nil, fmt.Errorf("account %s: customResources entry %q: %w", def.Name, custom.KubernetesKind, err)
+		}
+		a.traits[strings.ToLower(string(manifest.ParseKind(custom.KubernetesKind)))] = traits
+	}
+
+	opts.Account, opts.Namespace = def.Name, cmp.Or(connection.Namespace, "default")
+	if def.KubectlRequestTimeoutSeconds > 0 {
+		opts.Timeout = time.Duration(def.KubectlRequestTimeoutSeconds) * time.Second
+	}
+	a.client = sync.OnceValues(func() (*kube.Client, error) {
+		client, err := kube.New(connection.Config, opts)
+		if err != nil {
+			return nil, fault.New(fault.Invalid, "account %s has unusable credentials: %w", def.Name, err)
+		}
+		return client, nil
+	})
+	return a, nil
+}
+
+// Spinnaker's names for deploy priorities.
+var priorities = map[string]int{
+	"NAMESPACE_PRIORITY": 0, "ROLE_PRIORITY": 20, "RESOURCE_DEFINITION_PRIORITY": 30, "ROLE_BINDING_PRIORITY": 30,
+	"ADMISSION_PRIORITY": 40, "SERVICE_ACCOUNT_PRIORITY": 40, "STORAGE_CLASS_PRIORITY": 40,
+	"MOUNTABLE_DATA_BACKING_RESOURCE_PRIORITY": 40, "MOUNTABLE_DATA_PRIORITY": 50, "NETWORK_RESOURCE_PRIORITY": 70,
+	"API_SERVICE_PRIORITY": 80, "WORKLOAD_MODIFIER_PRIORITY": 90, "PDB_PRIORITY": 90, "WORKLOAD_PRIORITY": 100,
+	"WORKLOAD_CONTROLLER_PRIORITY": 100, "WORKLOAD_ATTACHMENT_PRIORITY": 110, "LOWEST_PRIORITY": 1000,
+}
+
+func traitsOf(custom config.CustomResource) (manifest.Traits, error) {
+	traits := manifest.Traits{Versioned: custom.Versioned, SpinnakerKind: cmp.Or(custom.SpinnakerKind, "unclassified")}
+	if custom.KubernetesKind == "" {
+		return traits, errors.New("kubernetesKind is missing")
+	}
+	text := cmp.Or(custom.DeployPriority, "100")
+	var named bool
+	if traits.Priority, named = priorities[strings.ToUpper(text)]; named {
+		return traits, nil
+	}
+	var err error
+	if traits.Priority, err = strconv.Atoi(text); err != nil {
+		return traits, fmt.Errorf("deployPriority %q is neither a number nor one of Spinnaker's names", text)
+	}
+	return traits, nil
+}
+
+// Client returns the account's client, which is made on first use.
+func (a *Account) Client() (*kube.Client, error) { return a.client() }
+
+// Traits returns how this account deploys a kind.
+func (a *Account) Traits(kind manifest.Kind) manifest.Traits {
+	if traits, ok := a.traits[strings.ToLower(string(kind))]; ok {
+		return traits
+	}
+	return kind.Traits()
+}
+
+// SpinnakerKinds maps each kind to the part of Deck that shows it.
+func (a *Account) SpinnakerKinds() map[string]string {
+	kinds := manifest.SpinnakerKinds()
+	for _, custom := range a.CustomResources {
+		kind := manifest.ParseKind(custom.KubernetesKind)
+		kinds[string(kind)] = a.Traits(kind).SpinnakerKind
+	}
+	return kinds
+}
+
+// CheckNamespace refuses a namespace outside the account's limits. The empty
+// one, of cluster-scoped objects, is allowed. The codes in brackets are Java
+// Clouddriver's, which scripts look for.
+func (a *Account) CheckNamespace(namespace string) error {
+	switch {
+	case namespace == "":
+		return nil
+	case len(a.Namespaces) > 0 && !slices.Contains(a.Namespaces, namespace):
+		return fault.New(fault.Invalid, "namespace %s is not allowed for account %s, which is limited to %s (wrongNamespace)",
+			namespace, a.Name, strings.Join(a.Namespaces, ", "))
+	case slices.Contains(a.OmitNamespaces, namespace):
+		return fault.New(fault.Invalid, "namespace %s is not allowed for account %s, which omits it (omittedNamespace)", namespace, a.Name)
+	}
+	return nil
+}
+
+// Check refuses an object outside the account's namespaces, or one of those
+// namespaces itself: deleting it would delete what it holds.
+func (a *Account) Check(ref manifest.Ref) error {
+	namespace := ref.Namespace
+	if ref.Kind == manifest.Namespace {
+		namespace = ref.Name
+	}
+	if err := a.CheckNamespace(namespace); err != nil {
+		return fmt.Errorf("%s: %w", ref, err)
+	}
+	return nil
+}

@@ -1,0 +1,207 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// Strategy is how a manifest replaces what is live.
+type Strategy string
+
+// The strategies. ClientSide is kubectl's three-way apply.
+const (
+	ClientSide       Strategy = ""
+	ServerSide       Strategy = "server-side"
+	ServerSideForced Strategy = "server-side-forced"
+	Replace          Strategy = "replace"
+)
+
+const (
+	clientSideManager = "kubectl-client-side-apply"
+	serverSideManager = "kubectl"
+	// goClouddriverManager owns what go-clouddriver applied server-side.
+	goClouddriverManager = "spinnaker"
+	jsonType             = "application/json"
+)
+
+// Desired is a manifest and how to write it. Writing never changes Object.
+type Desired struct {
+	Target   Target
+	Object   *manifest.Object
+	Strategy Strategy
+	// Notes and NoteLabels are set on the object but kept out of its
+	// last-applied annotation. Apply ignores them.
+	Notes, NoteLabels map[string]string
+	DryRun            bool
+}
+
+// Apply makes the live object, which is nil if there is none, match d. It
+// sends nothing if it can tell that nothing would change, and fails with a
+// conflict if the object is no longer as it was read.
+func (c *Client) Apply(ctx context.Context, d Desired, live *manifest.Object) (*manifest.Object, error) {
+	d.Notes, d.NoteLabels = nil, nil
+	if d.Strategy == ServerSide || d.Strategy == ServerSideForced {
+		return c.applyServerSide(ctx, d, live)
+	}
+	if d.Strategy == Replace {
+		if live == nil {
+			return c.Create(ctx, d)
+		}
+		obj := withOwnMetadata(d.Object)
+		obj.SetResourceVersion(live.GetResourceVersion())
+		return c.write(ctx, http.MethodPut, "replace", d.Target, jsonType, manifest.Encode(obj.Object), WriteOptions{Manager: "kubectl-replace", DryRun: d.DryRun})
+	}
+
+	recorded, fits := withLastApplied(d.Object)
+	if !fits {
+		// Forced, because a client-side apply would have overwritten too.
+		d.Strategy = ServerSideForced
+		return c.applyServerSide(ctx, d, live)
+	}
+	if live == nil {
+		return c.create(ctx, d, recorded, clientSideManager)
+	}
+	kind, patch, err := threeWayPatch(manifest.LastAppliedOf(live), recorded, live)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "compare %s with the live one: %w", d.Target, err)
+	}
+	if len(patch) == 0 {
+		return live, nil
+	}
+	return c.PatchIfUnchanged(ctx, d.Target, live, kind, patch, WriteOptions{Manager: clientSideManager, DryRun: d.DryRun})
+}
+
+// Create makes the object, and fails with AlreadyExists if the name is taken.
+func (c *Client) Create(ctx context.Context, d Desired) (*manifest.Object, error) {
+	if d.Strategy == ClientSide {
+		if recorded, fits := withLastApplied(d.Object); fits {
+			return c.create(ctx, d, recorded, clientSideManager)
+		}
+	}
+	return c.create(ctx, d, withOwnMetadata(d.Object), "kubectl-create")
+}
+
+func (c *Client) create(ctx context.Context, d Desired, obj *manifest.Object, manager string) (*manifest.Object, error) {
+	d.addNotes(obj)
+	return c.write(ctx, http.MethodPost, "create", d.Target, jsonType, manifest.Encode(obj.Object), WriteOptions{Manager: manager, DryRun: d.DryRun})
+}
+
+// ApplyMetadata brings a live object's labels and annotations in line with d,
+// and leaves its content alone.
+func (c *Client) ApplyMetadata(ctx context.Context, d Desired, live *manifest.Object) (*manifest.Object, error) {
+	modified, fits := withLastApplied(d.Object)
+	if !fits || d.Strategy != ClientSide {
+		modified = withOwnMetadata(d.Object)
+	}
+	d.addNotes(modified)
+	patch := metadataPatch(manifest.LastAppliedOf(live), modified, live)
+	if len(patch) == 0 {
+		return live, nil
+	}
+	return c.PatchIfUnchanged(ctx, d.Target, live, types.MergePatchType, patch, WriteOptions{Manager: clientSideManager, DryRun: d.DryRun})
+}
+
+func (d Desired) addNotes(obj *manifest.Object) {
+	for key, value := range d.Notes {
+		manifest.Annotate(obj, key, value)
+	}
+	for key, value := range d.NoteLabels {
+		manifest.EnsureMap(obj.Object, "metadata", "labels")[key] = value
+	}
+}
+
+func (c *Client) applyServerSide(ctx context.Context, d Desired, live *manifest.Object) (*manifest.Object, error) {
+	opts := WriteOptions{Manager: serverSideManager, DryRun: d.DryRun, force: d.Strategy == ServerSideForced}
+	obj := withOwnMetadata(d.Object)
+	// No object has this version, and a create ignores it: so if the object has
+	// appeared since it was found missing, the apply conflicts.
+	obj.SetResourceVersion("1")
+	if live != nil {
+		if appliedBy(live, goClouddriverManager) && !appliedBy(live, serverSideManager) {
+			opts.Manager = goClouddriverManager
+		} else if !d.DryRun {
+			var err error
+			if live, err = c.takeOverFields(ctx, d.Target, live); err != nil {
+				return nil, err
+			}
+		}
+		obj.SetResourceVersion(live.GetResourceVersion())
+	}
+	return c.write(ctx, http.MethodPatch, "apply", d.Target, string(types.ApplyPatchType), manifest.Encode(obj.Object), opts)
+}
+
+func appliedBy(live *manifest.Object, manager string) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply
+	})
+}
+
+// takeOverFields moves the fields that client-side applies set to the
+// server-side manager. Otherwise a field that leaves the manifest would stay.
+func (c *Client) takeOverFields(ctx context.Context, t Target, live *manifest.Object) (*manifest.Object, error) {
+	managers := sets.New[string]()
+	for _, entry := range csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, lastAppliedField) {
+		managers.Insert(entry.Manager)
+	}
+	if managers.Len() == 0 || manifest.LastAppliedOf(live) == nil {
+		return live, nil
+	}
+
+	// A manager of its own keeps the annotation through the apply, as in kubectl.
+	keeper := &manifest.Object{Object: map[string]any{}}
+	keeper.SetGroupVersionKind(t.Resource.GroupVersionKind)
+	keeper.SetName(t.Name)
+	keeper.SetResourceVersion(live.GetResourceVersion())
+	manifest.Annotate(keeper, manifest.LastApplied, manifest.String(live.Object, "metadata", "annotations", manifest.LastApplied))
+	live, err := c.Patch(ctx, t, types.ApplyPatchType, manifest.Encode(keeper.Object), WriteOptions{Manager: "kubectl-last-applied"})
+	if err != nil {
+		return nil, err
+	}
+
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, managers, serverSideManager)
+	if err != nil {
+		return nil, fmt.Errorf("move the fields of %s to server-side apply: %w", t, err)
+	}
+	if patch == nil {
+		return live, nil
+	}
+	return c.Patch(ctx, t, types.JSONPatchType, patch, WriteOptions{Manager: serverSideManager})
+}
+
+// withOwnMetadata returns a copy of obj whose metadata can be changed.
+func withOwnMetadata(obj *manifest.Object) *manifest.Object {
+	content, metadata := maps.Clone(obj.Object), maps.Clone(manifest.Map(obj.Object, "metadata"))
+	content["metadata"] = metadata
+	for _, field := range []string{"labels", "annotations"} {
+		if values := manifest.Map(metadata, field); values != nil {
+			metadata[field] = maps.Clone(values)
+		}
+	}
+	return &manifest.Object{Object: content}
+}
+
+// withLastApplied returns a copy of obj that records itself in an annotation,
+// and whether a cluster would accept annotations of that size.
+func withLastApplied(obj *manifest.Object) (*manifest.Object, bool) {
+	const roomForOthers = 4 << 10
+	recorded := withOwnMetadata(obj)
+	manifest.Annotate(recorded, manifest.LastApplied, string(manifest.Encode(obj.Object))+"\n")
+	size := roomForOthers
+	for key, value := range manifest.Map(recorded.Object, "metadata", "annotations") {
+		text, _ := value.(string)
+		size += len(key) + len(text)
+	}
+	return recorded, size <= validation.TotalAnnotationSizeLimitB
+}

@@ -1,0 +1,213 @@
+// Package kube talks to one account's cluster.
+//
+// Reads retry passing faults by themselves. Writes are sent once, because only
+// the caller can tell whether repeating one is safe: wrap the read and the
+// write that depends on it in Client.Retry.
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// Parallelism bounds the calls that one task or request makes at a time.
+const Parallelism = 8
+
+// Options are a Client's settings. Every field is needed.
+type Options struct {
+	// Account names the cluster in errors.
+	Account string
+	// Namespace is where an object that names none goes.
+	Namespace string
+	// Timeout bounds one call, and RetryFor a run of retries.
+	Timeout, RetryFor time.Duration
+	// FieldValidation is Strict, Warn or Ignore.
+	FieldValidation string
+	// Observe is told of each call. The status is 0 if nothing answered.
+	Observe func(method string, status int, took time.Duration)
+}
+
+// Client is safe for concurrent use. Making one contacts nothing.
+type Client struct {
+	opts      Options
+	config    *rest.Config
+	http      *http.Client
+	rest      *rest.RESTClient
+	discovery *discovery.DiscoveryClient
+	served    served
+	silence   silence
+}
+
+// New returns a client for the cluster that config leads to.
+func New(config *rest.Config, opts Options) (*Client, error) {
+	config = rest.CopyConfig(config)
+	// Workers bound the load, and the server says when it has had enough.
+	config.QPS = -1
+	config.UserAgent = "clouddriver"
+	config.WarningHandlerWithContext = warningHandler{}
+
+	c := &Client{opts: opts, config: config}
+	var err error
+	if c.http, err = rest.HTTPClientFor(config); err != nil {
+		return nil, err
+	}
+	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http); err != nil {
+		return nil, err
+	}
+	plain := dynamic.ConfigFor(config)
+	plain.GroupVersion = nil
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(plain, c.http); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Namespace returns where an object that names no namespace goes.
+func (c *Client) Namespace() string { return c.opts.Namespace }
+
+// Server returns the API server's address. Accounts with the same one share a
+// cluster; accounts with different ones may.
+func (c *Client) Server() string { return c.config.Host }
+
+// Connection returns what an informer needs to share this client's transport.
+func (c *Client) Connection() (*rest.Config, *http.Client) { return rest.CopyConfig(c.config), c.http }
+
+// Resource is a kind as one cluster serves it.
+type Resource manifest.API
+
+// Builtin returns the resource of a kind that every cluster serves.
+func Builtin(kind manifest.Kind) Resource {
+	api, ok := kind.API()
+	if !ok {
+		panic(fmt.Sprintf("%s is not a built-in kind", kind))
+	}
+	return Resource(api)
+}
+
+// Wire returns Spinnaker's name for the kind.
+func (r Resource) Wire() manifest.Kind { return manifest.KindOf(r.GroupKind()) }
+
+// At addresses one object. A cluster-scoped kind ignores the namespace.
+func (r Resource) At(namespace, name string) Target {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return Target{r, namespace, name}
+}
+
+// Target addresses one object or, with no Name, a collection.
+type Target struct {
+	Resource  Resource
+	Namespace string
+	Name      string
+}
+
+// Ref returns the target in Spinnaker's terms.
+func (t Target) Ref() manifest.Ref {
+	return manifest.Ref{Kind: t.Resource.Wire(), Namespace: t.Namespace, Name: t.Name}
+}
+
+// Named addresses the object of that name beside t.
+func (t Target) Named(name string) Target { return Target{t.Resource, t.Namespace, name} }
+
+func (t Target) String() string {
+	switch {
+	case t.Name != "":
+		return t.Ref().String()
+	case t.Namespace != "":
+		return t.Resource.Resource + " in namespace " + t.Namespace
+	}
+	return t.Resource.Resource
+}
+
+func (c *Client) request(method string, t Target) *rest.Request {
+	prefix := []string{"apis", t.Resource.Group, t.Resource.Version}
+	if t.Resource.Group == "" {
+		prefix = []string{"api", t.Resource.Version}
+	}
+	req := c.rest.Verb(method).AbsPath(prefix...).NamespaceIfScoped(t.Namespace, t.Namespace != "").
+		Resource(t.Resource.Resource).SetHeader("Accept", "application/json").MaxRetries(0)
+	if t.Name != "" {
+		req = req.Name(t.Name)
+	}
+	return req
+}
+
+// send makes one call. The error starts with the action and the target.
+func (c *Client) send(ctx context.Context, method, action string, t Target, req *rest.Request) ([]byte, error) {
+	if err := req.Error(); err != nil {
+		return nil, fault.New(fault.Invalid, "%s %s: %w", action, t, err)
+	}
+	var body []byte
+	err := c.call(ctx, method, func(ctx context.Context) error {
+		result := req.Do(ctx)
+		body, _ = result.Raw()
+		return result.Error()
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s %s in account %s: %w", action, t, c.opts.Account, err)
+	}
+	return body, nil
+}
+
+// call runs one exchange under the timeout, the guard and the silence check.
+func (c *Client) call(ctx context.Context, method string, exchange func(context.Context) error) error {
+	if err := c.checkReachable(ctx); err != nil {
+		return err
+	}
+	for refreshed := false; ; refreshed = true {
+		if guard, ok := ctx.Value(guardKey{}).(func() error); ok && method != http.MethodGet {
+			if err := guard(); err != nil {
+				return err
+			}
+		}
+		started := time.Now()
+		callCtx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
+		err := exchange(callCtx)
+		cancel()
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		status := statusOf(err)
+		c.opts.Observe(method, status, time.Since(started))
+		c.silence.record(status != 0, started, c.opts.RetryFor)
+		// A 401 makes the transport fetch new credentials for the next call.
+		if refreshed || !apierrors.IsUnauthorized(err) {
+			return classify(err)
+		}
+	}
+}
+
+type (
+	guardKey    struct{}
+	warningsKey struct{}
+)
+
+// WithGuard makes every write under ctx ask guard just before it is sent, and
+// fail with guard's error.
+func WithGuard(ctx context.Context, guard func() error) context.Context {
+	return context.WithValue(ctx, guardKey{}, guard)
+}
+
+// WithWarnings passes on what the API server warns of under ctx.
+func WithWarnings(ctx context.Context, warn func(message string)) context.Context {
+	return context.WithValue(ctx, warningsKey{}, warn)
+}
+
+type warningHandler struct{}
+
+func (warningHandler) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, message string) {
+	if warn, ok := ctx.Value(warningsKey{}).(func(string)); ok {
+		warn(message)
+	}
+}

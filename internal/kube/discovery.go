@@ -1,0 +1,199 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// How long the list of served kinds is believed. A kind that is missing from
+// it is always asked for again, so this delays only removals.
+const discoveryLife = time.Minute
+
+// served caches what the cluster serves. Common kinds never need it.
+type served struct {
+	mu      sync.Mutex
+	current *snapshot
+}
+
+type snapshot struct {
+	asked time.Time
+	// resources holds each group's preferred version before its others.
+	resources []servedResource
+	// unknown holds the groups whose aggregated server did not answer.
+	unknown []string
+}
+
+type servedResource struct {
+	Resource
+	listable bool
+}
+
+// discover returns a snapshot that was asked for after notBefore.
+func (c *Client) discover(ctx context.Context, notBefore time.Time) (*snapshot, error) {
+	c.served.mu.Lock()
+	snap := c.served.current
+	c.served.mu.Unlock()
+	if snap != nil && snap.asked.After(notBefore) {
+		return snap, nil
+	}
+	err := c.Retry(ctx, func() error {
+		return c.call(ctx, http.MethodGet, func(ctx context.Context) (err error) {
+			snap, err = c.fetchSnapshot(ctx)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("ask account %s which kinds it serves: %w", c.opts.Account, err)
+	}
+	c.served.mu.Lock()
+	defer c.served.mu.Unlock()
+	c.served.current = snap
+	return snap, nil
+}
+
+func (c *Client) fetchSnapshot(ctx context.Context) (*snapshot, error) {
+	snap := &snapshot{asked: time.Now()}
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok {
+		for gv := range partial.Groups {
+			snap.unknown = append(snap.unknown, gv.Group)
+		}
+	} else if err != nil {
+		return nil, err
+	}
+	rank := map[string]int{}
+	for _, group := range groups {
+		rank[group.PreferredVersion.GroupVersion] = len(rank)
+		for _, version := range group.Versions {
+			if _, ranked := rank[version.GroupVersion]; !ranked {
+				rank[version.GroupVersion] = len(rank)
+			}
+		}
+	}
+	for _, list := range lists {
+		for _, r := range list.APIResources {
+			if !strings.Contains(r.Name, "/") {
+				gvk := schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
+				snap.resources = append(snap.resources,
+					servedResource{Resource{gvk, r.Name, r.Namespaced}, slices.Contains(r.Verbs, "watch")})
+			}
+		}
+	}
+	slices.SortStableFunc(snap.resources, func(a, b servedResource) int {
+		return rank[a.GroupVersion().String()] - rank[b.GroupVersion().String()]
+	})
+	return snap, nil
+}
+
+func (s *snapshot) find(match func(Resource) bool) (Resource, bool) {
+	for _, r := range s.resources {
+		if match(r.Resource) {
+			return r.Resource, true
+		}
+	}
+	return Resource{}, false
+}
+
+// lookUp searches the cache, then a fresh snapshot, and returns the last one.
+func (c *Client) lookUp(ctx context.Context, match func(Resource) bool) (Resource, *snapshot, error) {
+	var snap *snapshot
+	now := time.Now()
+	for _, notBefore := range []time.Time{now.Add(-discoveryLife), now} {
+		var err error
+		if snap, err = c.discover(ctx, notBefore); err != nil {
+			return Resource{}, nil, err
+		}
+		if r, ok := snap.find(match); ok {
+			return r, snap, nil
+		}
+	}
+	return Resource{}, snap, nil
+}
+
+// Resolve returns the resource for a manifest's apiVersion and kind. If the
+// cluster does not serve it, the error is fault.NotFound and names the version
+// that it serves in its place.
+func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	kind := manifest.KindOf(gvk.GroupKind())
+	if api, ok := kind.API(); ok && api.GroupVersionKind == gvk {
+		return Resource(api), nil
+	}
+	r, snap, err := c.lookUp(ctx, func(r Resource) bool { return r.GroupVersionKind == gvk })
+	if err != nil || !r.Empty() {
+		return r, err
+	}
+	if slices.Contains(snap.unknown, gvk.Group) {
+		return r, fault.New(fault.Unavailable, "the API group %s of account %s is not answering", gvk.Group, c.opts.Account)
+	}
+	advice := "check the spelling, or deploy its CustomResourceDefinition first"
+	if other, ok := snap.find(func(r Resource) bool { return r.Wire().Is(kind) }); ok {
+		advice = fmt.Sprintf("use kind %s of %s", other.Kind, other.GroupVersion())
+	}
+	return r, fault.New(fault.NotFound, "account %s does not serve kind %s of %s: %s", c.opts.Account, gvk.Kind, gvk.GroupVersion(), advice)
+}
+
+// ResolveKind returns the preferred resource for a kind as a user names it. A
+// custom kind may be given without its group.
+func (c *Client) ResolveKind(ctx context.Context, kind manifest.Kind) (Resource, error) {
+	if api, ok := kind.API(); ok {
+		return Resource(api), nil
+	}
+	r, _, err := c.lookUp(ctx, func(r Resource) bool {
+		return r.Wire().Is(kind) || strings.EqualFold(r.Kind, string(kind))
+	})
+	if err == nil && r.Empty() {
+		err = fault.New(fault.NotFound, "account %s does not serve kind %s", c.opts.Account, kind)
+	}
+	return r, err
+}
+
+// Locate addresses the object that ref names. With no namespace in ref, a
+// namespaced object is looked for in the account's default one.
+func (c *Client) Locate(ctx context.Context, ref manifest.Ref) (Target, error) {
+	r, err := c.ResolveKind(ctx, ref.Kind)
+	if ref.Namespace == "" {
+		ref.Namespace = c.Namespace()
+	}
+	return r.At(ref.Namespace, ref.Name), err
+}
+
+// WaitServed waits until the kind of a new CustomResourceDefinition can be used.
+func (c *Client) WaitServed(ctx context.Context, gvk schema.GroupVersionKind) error {
+	giveUp := time.Now().Add(c.opts.RetryFor)
+	return poll(ctx, func() (bool, error) {
+		_, err := c.Resolve(ctx, gvk)
+		if fault.Is(err, fault.NotFound) && time.Now().Before(giveUp) {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+// Stored returns one version of every kind whose objects the cluster keeps, as
+// of now, and the groups that it could not find out about.
+func (c *Client) Stored(ctx context.Context) (resources []Resource, unknownGroups []string, err error) {
+	snap, err := c.discover(ctx, time.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	seen := map[schema.GroupKind]bool{}
+	for _, r := range snap.resources {
+		if r.listable && !seen[r.GroupKind()] {
+			seen[r.GroupKind()] = true
+			resources = append(resources, r.Resource)
+		}
+	}
+	return resources, snap.unknown, nil
+}

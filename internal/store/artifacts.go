@@ -1,0 +1,185 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+)
+
+// VersionKey identifies a version. Name carries no version suffix.
+type VersionKey struct {
+	Account   string        `db:"account" json:"account"`
+	Name      string        `db:"name" json:"name"`
+	Kind      manifest.Kind `db:"kind" json:"kind"`
+	Namespace string        `db:"namespace" json:"namespace"`
+	Number    int           `db:"number" json:"number"`
+}
+
+// Reference returns the name of the version's object.
+func (k VersionKey) Reference() string { return manifest.VersionedName(k.Name, k.Number) }
+
+// Version is one row of the artifact store. Times are milliseconds since 1970,
+// with 0 for never.
+type Version struct {
+	VersionKey
+	UID string `db:"uid"`
+	// Digest is of the content that was submitted.
+	Digest      string `db:"digest"`
+	Application string `db:"application"`
+	// TaskID and User made the object. They are empty if it was adopted.
+	TaskID    string `db:"task_id"`
+	User      string `db:"user_name"`
+	CreatedAt int64  `db:"created_at"`
+	// DeployedAt is when a successful task last deployed it, and AloneAt when
+	// one last did so with no consumer in its request.
+	DeployedAt int64 `db:"deployed_at"`
+	AloneAt    int64 `db:"alone_at"`
+	DeletedAt  int64 `db:"deleted_at"`
+}
+
+// API returns the row in the form of the /v1 routes.
+func (v Version) API(current bool) apiv1.Artifact {
+	return apiv1.Artifact{
+		Account: v.Account, Namespace: v.Namespace, Type: v.Kind.ArtifactType(), Name: v.Name,
+		Version: manifest.FormatVersion(v.Number), Reference: v.Reference(), Digest: v.Digest, Current: current,
+		Application: v.Application, TaskID: v.TaskID, User: v.User,
+		CreatedAt: Time(v.CreatedAt), DeployedAt: Time(v.DeployedAt), DeletedAt: Time(v.DeletedAt),
+	}
+}
+
+// Time reads a stored time. "Never" becomes the zero time.
+func Time(milliseconds int64) time.Time {
+	if milliseconds == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(milliseconds).UTC()
+}
+
+const versionColumns = `account, name, kind, namespace, number, uid, digest, application, task_id, user_name, created_at, deployed_at, alone_at, deleted_at`
+
+// mergeVersion lets tasks save what they saw in any order. News of the same
+// object only ever moves its row forward. A live object with another UID has
+// taken the name, and replaces the row.
+var mergeVersion = func() string {
+	const (
+		ifNewer  = `CASE WHEN new.deployed_at > deployed_at THEN new.%[1]s ELSE %[1]s END`
+		ifKnown  = `CASE WHEN new.%[1]s <> '' THEN new.%[1]s ELSE %[1]s END`
+		greatest = `CASE WHEN new.%[1]s > %[1]s THEN new.%[1]s ELSE %[1]s END`
+		same     = `%[1]s`
+	)
+	var assignments []string
+	for _, c := range [][2]string{
+		{"digest", ifNewer}, {"application", ifNewer}, {"task_id", ifKnown}, {"user_name", ifKnown}, {"created_at", same},
+		{"deployed_at", greatest}, {"alone_at", greatest}, {"deleted_at", greatest}, {"uid", same},
+	} {
+		assignments = append(assignments, fmt.Sprintf(
+			`%[1]s = CASE WHEN uid = new.uid THEN `+c[1]+` WHEN new.deleted_at = 0 THEN new.%[1]s ELSE %[1]s END`, c[0]))
+	}
+	return strings.Join(assignments, ", ")
+}()
+
+func (s *Store) saveVersions(ctx context.Context, tx *sqlx.Tx, versions []Version) error {
+	// Rows are locked in one order, so that two tasks do not deadlock.
+	versions = slices.Clone(versions)
+	slices.SortStableFunc(versions, func(a, b Version) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), a.Number-b.Number)
+	})
+	rows := make([][]any, len(versions))
+	for i, v := range versions {
+		rows[i] = []any{v.Account, v.Name, string(v.Kind), v.Namespace, v.Number, v.UID, v.Digest, clip(v.Application),
+			v.TaskID, v.User, v.CreatedAt, v.DeployedAt, v.AloneAt, v.DeletedAt}
+	}
+	return s.upsert(ctx, tx, "cd_artifacts ("+versionColumns+")", mergeVersion, rows)
+}
+
+// MaxText is the longest user, application or request id that is stored.
+const MaxText = 255
+
+// clip fits text that came from a cluster, where it cannot be refused.
+func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), MaxText)], "") }
+
+// SaveVersions records what was seen in a cluster outside any task.
+func (s *Store) SaveVersions(ctx context.Context, versions []Version) error {
+	if len(versions) == 0 {
+		return nil
+	}
+	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error { return s.saveVersions(ctx, tx, versions) })
+}
+
+// Families returns the live versions of those names, and each name's highest
+// version even if it is deleted, so that no number is given out twice.
+func (s *Store) Families(ctx context.Context, account string, kind manifest.Kind, namespace string, names []string) ([]Version, error) {
+	const family = `account = ? AND kind = ? AND namespace = ? AND name IN (?)`
+	var all []Version
+	for chunk := range slices.Chunk(names, batch) {
+		rows, err := list[Version](ctx, s.engine, `SELECT `+versionColumns+` FROM cd_artifacts WHERE deleted_at = 0 AND `+family+`
+			UNION ALL SELECT a.`+strings.ReplaceAll(versionColumns, ", ", ", a.")+` FROM
+			(SELECT account, name, kind, namespace, MAX(number) AS number FROM cd_artifacts WHERE `+family+` GROUP BY account, name, kind, namespace) top
+			JOIN cd_artifacts a ON a.account = top.account AND a.name = top.name AND a.kind = top.kind AND a.namespace = top.namespace AND a.number = top.number
+			WHERE a.deleted_at > 0`,
+			account, string(kind), namespace, chunk, account, string(kind), namespace, chunk)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
+// DigestOf returns the digest of a version, deleted or not, or "" if the store
+// does not know it. An empty namespace matches any, if they all agree.
+func (s *Store) DigestOf(ctx context.Context, key VersionKey) (string, error) {
+	var where conditions
+	where.add("account = ? AND name = ? AND kind = ? AND number = ?", key.Account, key.Name, string(key.Kind), key.Number)
+	where.equal("namespace", key.Namespace)
+	digests, err := list[string](ctx, s.engine, `SELECT DISTINCT digest FROM cd_artifacts`+where.String(), where.args...)
+	if len(digests) != 1 {
+		return "", err
+	}
+	return digests[0], nil
+}
+
+// ArtifactFilter selects versions. An empty field matches all.
+type ArtifactFilter struct {
+	Account, Namespace, Name, Application string
+	Kind                                  manifest.Kind
+	Deleted                               bool
+	// After is the last version of the previous page.
+	After *VersionKey
+	Limit int
+}
+
+// Artifact is a version, and whether a successful task deployed it last.
+type Artifact struct {
+	Version
+	Current bool `db:"is_current"`
+}
+
+// Artifacts returns the selected versions in the order of their keys.
+func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, error) {
+	var where conditions
+	where.equal("account", f.Account)
+	where.equal("name", f.Name)
+	where.equal("kind", string(f.Kind))
+	where.equal("namespace", f.Namespace)
+	where.equal("application", f.Application)
+	if !f.Deleted {
+		where.add("deleted_at = 0")
+	}
+	if k := f.After; k != nil {
+		s.after(&where, []string{"account", "name", "kind", "namespace", "number"}, k.Account, k.Name, string(k.Kind), k.Namespace, k.Number)
+	}
+	return list[Artifact](ctx, s.engine, `SELECT `+versionColumns+`, (deleted_at = 0 AND deployed_at > 0 AND number = (
+			SELECT b.number FROM cd_artifacts b
+			WHERE b.account = a.account AND b.name = a.name AND b.kind = a.kind AND b.namespace = a.namespace AND b.deleted_at = 0
+			ORDER BY b.deployed_at DESC, b.number DESC LIMIT 1)) AS is_current
+		FROM cd_artifacts a`+where.String()+` ORDER BY account, name, kind, namespace, number LIMIT ?`, append(where.args, f.Limit)...)
+}

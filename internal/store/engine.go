@@ -1,0 +1,190 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // registers the driver
+)
+
+// engine is a connection pool and all that differs between SQLite and MySQL.
+type engine struct {
+	reader, writer *sqlx.DB
+	// description names the database without its password.
+	description string
+	// shared says that other machines can reach the database.
+	shared       bool
+	folder       string
+	gooseDialect goose.Dialect
+	// now is SQL for the database's clock, in milliseconds.
+	now string
+	// onConflict starts an upsert's assignments, and incoming is how they name
+	// a column of the row that was offered.
+	onConflict, incoming string
+	// comparesRows says that (a, b) > (?, ?) can seek an index.
+	comparesRows bool
+	// exclusively runs a migration while no other process does.
+	exclusively func(context.Context, func() error) error
+}
+
+const urlForms = "use sqlite://PATH or mysql://user:password@host:port/name"
+
+func connect(databaseURL string, log *slog.Logger) (*engine, error) {
+	if path, ok := strings.CutPrefix(databaseURL, "sqlite://"); ok {
+		return connectSQLite(path)
+	}
+	if strings.HasPrefix(databaseURL, "mysql://") {
+		return connectMySQL(databaseURL, log)
+	}
+	return nil, errors.New("the database URL has an unknown scheme: " + urlForms)
+}
+
+// Close releases the connections.
+func (e *engine) Close() error { return errors.Join(e.reader.Close(), e.writer.Close()) }
+
+func connectSQLite(path string) (*engine, error) {
+	if path == "" || path == ":memory:" {
+		return nil, errors.New("the SQLite URL names no file: " + urlForms)
+	}
+	// The file may hold the encryption key, so it is made private.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("open the SQLite database: %w", err)
+	}
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() +
+		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+	e := &engine{
+		description: path, folder: "sqlite", gooseDialect: goose.DialectSQLite3,
+		now:        `CAST(unixepoch('subsec') * 1000 AS INTEGER)`,
+		onConflict: "ON CONFLICT DO UPDATE SET", incoming: "excluded.$1", comparesRows: true,
+		// A migration is a transaction, so the loser of a race only has to look again.
+		exclusively: func(_ context.Context, migrate func() error) (err error) {
+			for range 5 {
+				if err = migrate(); err == nil {
+					break
+				}
+				time.Sleep(50 * time.Millisecond)
+			}
+			return err
+		},
+	}
+	if e.reader, err = sqlx.Open("sqlite", dsn); err != nil {
+		return nil, err
+	}
+	if e.writer, err = sqlx.Open("sqlite", dsn); err != nil {
+		return nil, err
+	}
+	// SQLite has one writer. Waiting for it here is fair; its own wait is not.
+	e.writer.SetMaxOpenConns(1)
+	e.reader.SetMaxOpenConns(4)
+	e.reader.SetMaxIdleConns(4)
+	return e, nil
+}
+
+func connectMySQL(databaseURL string, log *slog.Logger) (*engine, error) {
+	cfg, err := parseMySQL(databaseURL)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Logger = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
+	connector, err := mysql.NewConnector(cfg)
+	if err != nil {
+		return nil, err
+	}
+	db := sqlx.NewDb(sql.OpenDB(readCommitted{connector}), "mysql")
+	db.SetMaxOpenConns(24)
+	db.SetMaxIdleConns(24)
+	db.SetConnMaxIdleTime(time.Minute)
+	// After a failover, old connections lead to what is now a read-only replica.
+	db.SetConnMaxLifetime(5 * time.Minute)
+	return &engine{
+		reader: db, writer: db, description: cfg.Addr + "/" + cfg.DBName, shared: true,
+		folder: "mysql", gooseDialect: goose.DialectMySQL,
+		now:        `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+		onConflict: "ON DUPLICATE KEY UPDATE", incoming: "VALUES($1)",
+		exclusively: func(ctx context.Context, migrate func() error) error { return withNamedLock(ctx, db, migrate) },
+	}, nil
+}
+
+// parseMySQL reads the URL. Its query takes the driver's parameters, as in
+// ?tls=true. No error repeats the URL, which holds a password.
+func parseMySQL(databaseURL string) (*mysql.Config, error) {
+	u, err := url.Parse(databaseURL)
+	if err != nil {
+		return nil, errors.New("the MySQL URL is malformed (percent-encode special characters in the password): " + urlForms)
+	}
+	name := strings.TrimPrefix(u.Path, "/")
+	for _, part := range [][2]string{{"user", u.User.Username()}, {"host", u.Hostname()}, {"database name", name}} {
+		if part[1] == "" {
+			return nil, fmt.Errorf("the MySQL URL has no %s: %s", part[0], urlForms)
+		}
+	}
+	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	cfg, err := mysql.ParseDSN("tcp(" + address + ")/?" + u.RawQuery)
+	if err != nil {
+		return nil, fmt.Errorf("the MySQL URL's parameters: %w", err)
+	}
+	cfg.User, cfg.DBName = u.User.Username(), name
+	cfg.Passwd, _ = u.User.Password()
+	cfg.Timeout = cmp.Or(cfg.Timeout, 5*time.Second)
+	// One round trip for a statement instead of three.
+	cfg.InterpolateParams = true
+	// Fencing counts the rows that an update matched, changed or not.
+	cfg.ClientFoundRows = true
+	cfg.RejectReadOnly = true
+	cfg.ParseTime = true
+	// Ask the server, so that an oversized request is refused and not cut off.
+	cfg.MaxAllowedPacket = 0
+	return cfg, nil
+}
+
+// readCommitted spares neighbouring tasks the gap locks of the default level.
+// The variable that would set it has different names in MySQL and MariaDB.
+type readCommitted struct{ driver.Connector }
+
+func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func withNamedLock(ctx context.Context, db *sqlx.DB, work func() error) (err error) {
+	// Lock names are server-wide and at most 64 characters long.
+	const name = `LEFT(CONCAT('cd_migrations.', DATABASE()), 64)`
+	conn, err := db.Connx(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, conn.Close()) }()
+	var locked sql.NullBool
+	if err := conn.GetContext(ctx, &locked, `SELECT GET_LOCK(`+name+`, 600)`); err != nil {
+		return err
+	}
+	if !locked.Bool {
+		return errors.New("another replica has been migrating it for ten minutes")
+	}
+	err = work()
+	_, releaseErr := conn.ExecContext(ctx, `DO RELEASE_LOCK(`+name+`)`)
+	return errors.Join(err, releaseErr)
+}

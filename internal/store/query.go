@@ -1,0 +1,226 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
+	sqlitecodes "modernc.org/sqlite/lib"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+)
+
+// ErrUnavailable is in the chain of every error that the database's absence
+// caused. A write that fails with it may still have been committed.
+var ErrUnavailable = fault.New(fault.Unavailable, "the database is unavailable")
+
+const (
+	// batch bounds the rows of one statement, below both engines' limits.
+	batch = 500
+	// patience bounds one statement or transaction, so that a database which has
+	// stopped answering gives errors and not a pile of waiting callers.
+	patience = 30 * time.Second
+
+	mysqlDuplicate, mysqlLockTimeout, mysqlDeadlock, mysqlPacketTooLarge = 1062, 1205, 1213, 1153
+)
+
+// mysqlOutages are the server's ways to say that it is starting, stopping,
+// full or read-only.
+var mysqlOutages = []uint16{1040, 1053, 1158, 1159, 1160, 1161, 1203, 1290, 1317, 1836, 1927, 3169, 4031}
+
+func hasCode(err error, mysqlCodes []uint16, sqliteCodes ...int) bool {
+	if e, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return slices.Contains(mysqlCodes, e.Number)
+	}
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && slices.Contains(sqliteCodes, e.Code())
+}
+
+func isDuplicate(err error) bool {
+	return hasCode(err, []uint16{mysqlDuplicate}, sqlitecodes.SQLITE_CONSTRAINT_UNIQUE, sqlitecodes.SQLITE_CONSTRAINT_PRIMARYKEY)
+}
+
+func isContention(err error) bool {
+	return hasCode(err, []uint16{mysqlDeadlock, mysqlLockTimeout}, sqlitecodes.SQLITE_BUSY)
+}
+
+func isOutage(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || isContention(err) || hasCode(err, mysqlOutages, sqlitecodes.SQLITE_FULL) ||
+		errors.Is(err, driver.ErrBadConn) || errors.Is(err, mysql.ErrInvalidConn) ||
+		errors.Is(err, sql.ErrConnDone) || errors.Is(err, sql.ErrTxDone)
+}
+
+// attempt runs work, again after a deadlock, and gives its error a code.
+func attempt(ctx context.Context, work func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := work(bounded)
+	for try := 1; try < 10 && isContention(err); try++ {
+		time.Sleep(rand.N(time.Duration(try) * 5 * time.Millisecond))
+		err = work(bounded)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, mysql.ErrPktTooLarge) || hasCode(err, []uint16{mysqlPacketTooLarge}):
+		return fault.New(fault.TooLarge, "the request is larger than the database's max_allowed_packet")
+	case isOutage(err):
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return err
+}
+
+func (e *engine) get(ctx context.Context, dest any, query string, args ...any) error {
+	return attempt(ctx, func(ctx context.Context) error { return e.reader.GetContext(ctx, dest, query, args...) })
+}
+
+// list runs a query in which a slice argument stands for the items of an IN.
+func list[T any](ctx context.Context, e *engine, query string, args ...any) ([]T, error) {
+	query, args, err := sqlx.In(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	var rows []T
+	err = attempt(ctx, func(ctx context.Context) error {
+		rows = nil
+		return e.reader.SelectContext(ctx, &rows, query, args...)
+	})
+	return rows, err
+}
+
+// listIn is list for a query whose last argument is an IN of any length.
+func listIn[T any](ctx context.Context, e *engine, items []string, query string, args ...any) ([]T, error) {
+	var all []T
+	for chunk := range slices.Chunk(items, batch) {
+		rows, err := list[T](ctx, e, query, append(slices.Clip(args), chunk)...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
+// exec runs one statement as its own transaction, and counts the rows it matched.
+func (e *engine) exec(ctx context.Context, query string, args ...any) (matched int64, err error) {
+	err = attempt(ctx, func(ctx context.Context) error {
+		matched, err = execCounting(ctx, e.writer, query, args...)
+		return err
+	})
+	return matched, err
+}
+
+// execIn is exec for a statement whose last argument is an IN of any length.
+func (e *engine) execIn(ctx context.Context, items []string, statement string, args ...any) error {
+	for chunk := range slices.Chunk(items, batch) {
+		query, args, err := sqlx.In(statement, append(slices.Clip(args), chunk)...)
+		if err == nil {
+			_, err = e.exec(ctx, query, args...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func execCounting(ctx context.Context, db sqlx.ExecerContext, query string, args ...any) (int64, error) {
+	result, err := db.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// transact commits all of work or none of it. Work may be run more than once.
+func (e *engine) transact(ctx context.Context, work func(context.Context, *sqlx.Tx) error) error {
+	return attempt(ctx, func(ctx context.Context) error {
+		tx, err := e.writer.BeginTxx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := work(ctx, tx); err != nil {
+			// A rollback that fails has lost its connection, which rolls back too.
+			_ = tx.Rollback()
+			return err
+		}
+		return tx.Commit()
+	})
+}
+
+var incomingColumn = regexp.MustCompile(`new\.(\w+)`)
+
+// upsert inserts rows into "table (columns)". Where a key exists it makes the
+// assignments, in which new.column is the offered value. MySQL makes them from
+// left to right and SQLite all at once, so assign a tested column last.
+func (e *engine) upsert(ctx context.Context, tx *sqlx.Tx, into, assignments string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return insert(ctx, tx, into, " "+e.onConflict+" "+incomingColumn.ReplaceAllString(assignments, e.incoming), rows)
+}
+
+func insert(ctx context.Context, tx *sqlx.Tx, into, suffix string, rows [][]any) error {
+	for chunk := range slices.Chunk(rows, batch) {
+		row := "(?" + strings.Repeat(", ?", len(chunk[0])-1) + ")"
+		query := "INSERT INTO " + into + " VALUES " + row + strings.Repeat(", "+row, len(chunk)-1) + suffix
+		if _, err := tx.ExecContext(ctx, query, slices.Concat(chunk...)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conditions builds a WHERE clause.
+type conditions struct {
+	clauses []string
+	args    []any
+}
+
+func (c *conditions) add(clause string, args ...any) {
+	c.clauses, c.args = append(c.clauses, clause), append(c.args, args...)
+}
+
+// equal adds column = value, unless value is empty.
+func (c *conditions) equal(column, value string) {
+	if value != "" {
+		c.add(column+" = ?", value)
+	}
+}
+
+func (c *conditions) String() string {
+	if len(c.clauses) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(c.clauses, " AND ")
+}
+
+// after selects the rows that sort after values. Each engine seeks an index
+// for only one spelling of that.
+func (e *engine) after(c *conditions, columns []string, values ...any) {
+	if e.comparesRows {
+		c.add("("+strings.Join(columns, ", ")+") > (?"+strings.Repeat(", ?", len(columns)-1)+")", values...)
+		return
+	}
+	last := len(columns) - 1
+	clause, args := columns[last]+" > ?", values[last:]
+	for i := last - 1; i >= 0; i-- {
+		clause = fmt.Sprintf("(%[1]s > ? OR %[1]s = ? AND %[2]s)", columns[i], clause)
+		args = append([]any{values[i], values[i]}, args...)
+	}
+	c.add(clause, args...)
+}

@@ -1,0 +1,138 @@
+// Package store holds all of the service's SQL, for SQLite and MySQL.
+//
+// The cluster is the truth about what exists; the artifact rows here are an
+// index of it. Tasks, pins and removals are the only place where replicas meet.
+// Every write that a task makes is fenced by its Lease.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+
+	"github.com/clouddriver/clouddriver/internal/keyring"
+	"github.com/clouddriver/clouddriver/migrations"
+)
+
+// Options say which database to open.
+type Options struct {
+	// URL is sqlite://PATH or mysql://user:password@host:port/name.
+	URL string
+	// MigrationURL, if set, is the same database as a user who may change tables.
+	MigrationURL string
+	// EncryptionKey is 32 bytes in base64. When it is empty, a key is made once
+	// and kept in the database.
+	EncryptionKey string
+	Log           *slog.Logger
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	*engine
+	keys          *keyring.Keyring
+	schemaVersion int64
+}
+
+// Open connects, and brings the schema up to date. Replicas may do so at once.
+func Open(ctx context.Context, opts Options) (*Store, error) {
+	e, err := connect(opts.URL, opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{engine: e}
+	if err = s.migrate(ctx, opts); err == nil {
+		err = s.loadKey(ctx, opts)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open database %s: %w", e.description, err), e.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) migrate(ctx context.Context, opts Options) (err error) {
+	e := s.engine
+	if opts.MigrationURL != "" {
+		if e, err = connect(opts.MigrationURL, opts.Log); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, e.Close()) }()
+	}
+	files, err := fs.Sub(migrations.Files, e.folder)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(e.gooseDialect, e.writer.DB, files,
+		goose.WithTableName("cd_migrations"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	return e.exclusively(ctx, func() error {
+		have, want, err := provider.GetVersions(ctx)
+		if err != nil {
+			return err
+		}
+		if have > want {
+			return fmt.Errorf("its schema is at version %d and this release knows only %d: run the newer release", have, want)
+		}
+		s.schemaVersion = want
+		_, err = provider.Up(ctx)
+		return err
+	})
+}
+
+// loadKey makes sure that every replica, and every start, uses one key.
+func (s *Store) loadKey(ctx context.Context, opts Options) error {
+	const keySetting, fingerprintSetting = "encryption_key", "encryption_key_fingerprint"
+	key, given := opts.EncryptionKey, opts.EncryptionKey != ""
+	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
+		if !given {
+			if key, err = s.settle(ctx, tx, keySetting, keyring.Generate()); err != nil {
+				return err
+			}
+		}
+		if s.keys, err = keyring.New(key); err != nil {
+			return err
+		}
+		fingerprint, err := s.settle(ctx, tx, fingerprintSetting, s.keys.Fingerprint())
+		switch {
+		case err != nil:
+			return err
+		case fingerprint != s.keys.Fingerprint() && given:
+			return errors.New("CLOUDDRIVER_ENCRYPTION_KEY is not the key that it was written with")
+		case fingerprint != s.keys.Fingerprint():
+			return errors.New("it was written with an encryption key, and CLOUDDRIVER_ENCRYPTION_KEY is not set")
+		case given:
+			// The operator has taken the generated key into their own keeping.
+			_, err = tx.ExecContext(ctx, `DELETE FROM cd_settings WHERE name = ?`, keySetting)
+		case s.shared:
+			opts.Log.Warn("CLOUDDRIVER_ENCRYPTION_KEY is not set, so the key is kept in the database and protects nothing from someone who can read it")
+		}
+		return err
+	})
+}
+
+// settle stores a setting unless it has a value, and returns the value it has.
+func (s *Store) settle(ctx context.Context, tx *sqlx.Tx, name, value string) (string, error) {
+	if err := s.upsert(ctx, tx, "cd_settings (name, value)", "value = value", [][]any{{name, value}}); err != nil {
+		return "", err
+	}
+	err := tx.GetContext(ctx, &value, `SELECT value FROM cd_settings WHERE name = ?`, name)
+	return value, err
+}
+
+// Keys returns the key ring that the database was written with.
+func (s *Store) Keys() *keyring.Keyring { return s.keys }
+
+// SchemaVersion returns the number of the last migration.
+func (s *Store) SchemaVersion() int64 { return s.schemaVersion }
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	var n int
+	return s.get(ctx, &n, `SELECT COUNT(*) FROM cd_settings`)
+}
