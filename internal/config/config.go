@@ -12,6 +12,19 @@ type Config struct {
 	Kubernetes  Kubernetes  `json:"kubernetes"`
 	Credentials Credentials `json:"credentials"`
 	Service     Service     `json:"clouddriver"`
+	Services    Services    `json:"services"`
+
+	Artifacts      Artifacts      `json:"artifacts"`
+	Jenkins        Jenkins        `json:"jenkins"`
+	DockerRegistry DockerRegistry `json:"dockerRegistry"`
+
+	// Notices name the settings that were given but have no effect here.
+	Notices []string `json:"-"`
+	// Files are the files and folders that Load read.
+	Files []string `json:"-"`
+
+	// secrets holds the paths of the settings that came from secret references.
+	secrets map[string]bool
 }
 
 // Service holds the settings that Spinnaker's Clouddriver does not have.
@@ -22,9 +35,14 @@ type Service struct {
 	Kubeconfig string `json:"kubeconfig"`
 	// Database is sqlite://PATH or mysql://user:password@host:port/name.
 	Database string `json:"database"`
+	// MigrationDatabase, when set, is Database as a user who may change tables.
+	MigrationDatabase string `json:"migrationDatabase"`
 	// EncryptionKey is 32 bytes in base64. When empty, a key is made once and
 	// kept in the database.
-	EncryptionKey string `json:"encryptionKey"`
+	EncryptionKey string `json:"encryptionKey" secret:"true"`
+	// Defaults is DefaultsSpinnaker or DefaultsGoClouddriver. Load has already
+	// applied it to the other settings.
+	Defaults string `json:"defaults"`
 
 	Log        Log        `json:"log"`
 	Versioning Versioning `json:"versioning"`
@@ -32,6 +50,10 @@ type Service struct {
 	Tasks      Tasks      `json:"tasks"`
 	Clusters   Clusters   `json:"clusters"`
 	Limits     Limits     `json:"limits"`
+	TLS        TLS        `json:"tls"`
+	Arcade     Arcade     `json:"arcade"`
+	Accounts   Accounts   `json:"accounts"`
+	Cache      Cache      `json:"cache"`
 
 	// Mappings say where custom resources name config; see refs.ParseMapping.
 	Mappings []json.RawMessage `json:"mappings"`
@@ -39,6 +61,73 @@ type Service struct {
 	Stability []json.RawMessage `json:"stability"`
 	// CustomKindsFile is go-clouddriver's file of status checks.
 	CustomKindsFile string `json:"customKindsFile"`
+}
+
+// Whose defaults apply to the settings on which the two Clouddrivers differ.
+const (
+	DefaultsSpinnaker     = "spinnaker"
+	DefaultsGoClouddriver = "go-clouddriver"
+)
+
+// TLS names PEM files. With no CertFile, the listener speaks plain HTTP.
+type TLS struct {
+	CertFile string `json:"certFile"`
+	KeyFile  string `json:"keyFile"`
+	// ClientCAFile, when set, requires client certificates that it has signed.
+	ClientCAFile string `json:"clientCAFile"`
+}
+
+// Arcade is the sidecar that issues tokens for go-clouddriver's providers.
+type Arcade struct {
+	URL    string `json:"url"`
+	APIKey string `json:"apiKey" secret:"true"`
+	// AllowedHosts, when set, are the only clusters that its tokens are sent to.
+	AllowedHosts []string `json:"allowedHosts"`
+}
+
+// Accounts sets how accounts are added and changed.
+type Accounts struct {
+	// ReloadEvery is how often files and the database are checked for changes.
+	ReloadEvery Duration `json:"reloadEvery"`
+	// DangerouslyAllowLocalCredentials lets an account that was sent over the
+	// API name commands, local files and this pod's identity.
+	DangerouslyAllowLocalCredentials bool `json:"dangerouslyAllowLocalCredentials"`
+	// DangerouslyAllowAnonymousProviders lets callers with no user use
+	// go-clouddriver's providers API.
+	DangerouslyAllowAnonymousProviders bool `json:"dangerouslyAllowAnonymousProviders"`
+}
+
+// Cache sets how long clusters are watched.
+type Cache struct {
+	// IdleAfter stops a watch that no read has used for this long.
+	IdleAfter Duration `json:"idleAfter"`
+}
+
+// Services are the other parts of Spinnaker that this one calls.
+type Services struct {
+	Fiat    Fiat    `json:"fiat"`
+	Front50 Front50 `json:"front50"`
+}
+
+// Fiat is Spinnaker's authorization service.
+type Fiat struct {
+	Enabled bool   `json:"enabled"`
+	BaseURL string `json:"baseUrl"`
+	// LegacyFallback trusts X-SPINNAKER-ACCOUNTS while Fiat is down.
+	LegacyFallback   bool `json:"legacyFallback"`
+	ConnectTimeoutMs int  `json:"connectTimeoutMs"`
+	ReadTimeoutMs    int  `json:"readTimeoutMs"`
+	Cache            struct {
+		ExpiresAfterWriteSeconds int `json:"expiresAfterWriteSeconds"`
+		MaxEntries               int `json:"maxEntries"`
+	} `json:"cache"`
+}
+
+// Front50 is Spinnaker's store of applications and pipelines.
+type Front50 struct {
+	// Enabled, when left out, is true if BaseURL was given.
+	Enabled bool   `json:"enabled"`
+	BaseURL string `json:"baseUrl"`
 }
 
 // Log sets what is logged, and how.
@@ -132,7 +221,7 @@ type Account struct {
 	Environment        string `json:"environment,omitempty"`
 	AccountType        string `json:"accountType,omitempty"`
 	KubeconfigFile     string `json:"kubeconfigFile,omitempty"`
-	KubeconfigContents string `json:"kubeconfigContents,omitempty"`
+	KubeconfigContents string `json:"kubeconfigContents,omitempty" secret:"true"`
 	Context            string `json:"context,omitempty"`
 	// ServiceAccount uses the identity of this service's own pod.
 	ServiceAccount bool `json:"serviceAccount,omitempty"`
@@ -143,6 +232,24 @@ type Account struct {
 	Permissions                  map[string][]string `json:"permissions,omitempty"`
 	RequiredGroupMembership      []string            `json:"requiredGroupMembership,omitempty"`
 	KubectlRequestTimeoutSeconds int                 `json:"kubectlRequestTimeoutSeconds,omitempty"`
+	// Kinds is an allow list and OmitKinds a deny list, as kind or kind.group.
+	Kinds     []string `json:"kinds,omitempty"`
+	OmitKinds []string `json:"omitKinds,omitempty"`
+	// OnlySpinnakerManaged hides from Deck what Spinnaker did not deploy.
+	OnlySpinnakerManaged       bool         `json:"onlySpinnakerManaged,omitempty"`
+	RawResourcesEndpointConfig RawResources `json:"rawResourcesEndpointConfig,omitzero"`
+	// CacheThreads is only echoed by /credentials, where 0 stands for 1.
+	CacheThreads int `json:"cacheThreads,omitempty"`
+	// RefuseImageTags lists the kinds of tag, hash and floating, that may not be
+	// deployed to this account.
+	RefuseImageTags []string `json:"refuseImageTags,omitempty"`
+}
+
+// RawResources picks the kinds of Deck's raw resources view by regular
+// expression. At most one of the lists is set.
+type RawResources struct {
+	KindExpressions     []string `json:"kindExpressions,omitempty"`
+	OmitKindExpressions []string `json:"omitKindExpressions,omitempty"`
 }
 
 // CustomResource overrides how one account treats a kind.
@@ -168,6 +275,10 @@ func Default() Config {
 		Service: Service{
 			Listen:     "127.0.0.1:7002",
 			Database:   "sqlite://clouddriver.db",
+			Defaults:   DefaultsSpinnaker,
+			Arcade:     Arcade{URL: "http://localhost:1982"},
+			Accounts:   Accounts{ReloadEvery: Duration(5 * time.Second)},
+			Cache:      Cache{IdleAfter: Duration(30 * time.Minute)},
 			Log:        Log{Level: "info", Format: "json"},
 			Versioning: Versioning{Reuse: true},
 			Apply:      Apply{FieldValidation: "Strict"},
@@ -185,6 +296,10 @@ func Default() Config {
 			},
 		},
 	}
+	c.Services.Fiat = Fiat{ConnectTimeoutMs: 5000, ReadTimeoutMs: 10000}
+	c.Services.Fiat.Cache.ExpiresAfterWriteSeconds = 20
+	c.Services.Fiat.Cache.MaxEntries = 1000
+	c.Services.Front50.BaseURL = "http://localhost:8080"
 	c.Kubernetes.Enabled = true
 	c.Kubernetes.V2.ApplyAppLabels = true
 	c.Kubernetes.ArtifactBinding.DockerImage = MatchNameAndTag
