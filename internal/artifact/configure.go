@@ -1,0 +1,3 @@
+package artifact
+
+func configured(Options) ([]account, error) { return nil, nil }
