@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,41 +15,43 @@ import (
 // files. The JSON comes from a caller, so placeholders and secret references
 // stay as text. The notices name the keys that have no effect.
 func DecodeAccount(data []byte) (account Account, notices []string, err error) {
-	trees, err := parseYAML("account", data)
+	tree, err := parseJSON("", data)
 	if err != nil {
 		return Account{}, nil, err
 	}
 	var b binder
-	b.bind(key{nodes: trees}, reflect.ValueOf(&account).Elem())
-	if err := errors.Join(b.errs...); err != nil {
+	root := key{nodes: []*node{tree}}
+	b.bind(root, reflect.ValueOf(&account).Elem())
+	account.normalize()
+	if err := cmp.Or(errors.Join(b.errs...), errors.Join(account.problems()...)); err != nil {
 		return Account{}, nil, err
 	}
-	account.normalize()
-	return account, b.notices, errors.Join(account.problems()...)
+	b.reportUnread(root)
+	return account, b.notices, nil
 }
 
-// normalize puts roles in the form that Fiat compares.
 func (a *Account) normalize() {
-	a.Permissions = normalPermissions(a.Permissions)
-	a.RequiredGroupMembership = addRoles(nil, a.RequiredGroupMembership)
-	if len(a.Permissions) > 0 {
-		a.RequiredGroupMembership = nil
+	a.Permissions, a.RequiredGroupMembership = normalRoles(a.Permissions, a.RequiredGroupMembership)
+	for i := range a.RefuseImageTags {
+		respell(&a.RefuseImageTags[i], tagKinds...)
 	}
 }
 
-func normalPermissions(given map[string][]string) map[string][]string {
+// normalRoles puts roles in the form that Fiat compares. The older list of
+// groups counts only when the permissions name no role.
+func normalRoles(permissions map[string][]string, groups []string) (map[string][]string, []string) {
 	normal := map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
+	for _, name := range slices.Sorted(maps.Keys(permissions)) {
 		// Spring matches these names in any case, and Fiat expects capitals.
 		authorization := strings.ToUpper(name)
-		if roles := addRoles(normal[authorization], given[name]); len(roles) > 0 {
+		if roles := addRoles(normal[authorization], permissions[name]); len(roles) > 0 {
 			normal[authorization] = roles
 		}
 	}
 	if len(normal) == 0 {
-		return nil
+		return nil, addRoles(nil, groups)
 	}
-	return normal
+	return normal, nil
 }
 
 func addRoles(roles, more []string) []string {
@@ -67,15 +70,13 @@ func addRoles(roles, more []string) []string {
 
 func (a *Account) problems() []error {
 	var p problems
-	p.require(strings.TrimSpace(a.Name) != "", "name", "is missing")
+	p.require(strings.TrimSpace(a.Name) != "", "name", "is missing (lists do not merge, so one source must give all of an account)")
 	p.require(len(a.Namespaces) == 0 || len(a.OmitNamespaces) == 0, "namespaces", "cannot be set along with omitNamespaces")
 	p.require(len(a.Kinds) == 0 || len(a.OmitKinds) == 0, "kinds", "cannot be set along with omitKinds")
 	p.require(a.KubectlRequestTimeoutSeconds >= 0, "kubectlRequestTimeoutSeconds", "cannot be negative")
-	for _, authorization := range slices.Sorted(maps.Keys(a.Permissions)) {
-		p.oneOf("permissions", authorization, "READ", "WRITE", "EXECUTE", "CREATE")
-	}
+	p.permissions("permissions", a.Permissions)
 	for _, kind := range a.RefuseImageTags {
-		p.oneOf("refuseImageTags", kind, "hash", "floating")
+		p.oneOf("refuseImageTags", kind, tagKinds...)
 	}
 	for i, custom := range a.CustomResources {
 		p.require(custom.KubernetesKind != "", fmt.Sprintf("customResources[%d].kubernetesKind", i), "is missing")

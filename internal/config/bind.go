@@ -10,51 +10,78 @@ import (
 	"strings"
 )
 
+const maxErrors = 50
+
 // binder fills typed settings from keys. It gathers errors, so that one run
 // reports them all.
 type binder struct {
 	// resolve expands placeholders and secret references. Without it, text is
 	// taken as it is.
-	resolve func(k key) (text string, secret bool, err error)
+	resolve func(path, text string) (resolved, error)
 	// secrets holds the paths whose values must not be shown.
 	secrets map[string]bool
 	errs    []error
 	notices []string
+	said    map[string]bool
+	// failures counts repeats too, so that a caller can tell whether a step failed.
+	failures int
 }
 
 func (b *binder) fail(k key, format string, args ...any) {
-	err := fmt.Errorf("%s: %w", k, fmt.Errorf(format, args...))
-	if !slices.ContainsFunc(b.errs, func(known error) bool { return known.Error() == err.Error() }) {
+	if err := fmt.Errorf("%s: %w", k, fmt.Errorf(format, args...)); len(b.errs) < maxErrors && b.first(err.Error()) {
 		b.errs = append(b.errs, err)
 	}
+	b.failures++
+}
+
+// first keeps a key that is read twice from being reported twice.
+func (b *binder) first(message string) bool {
+	if b.said == nil {
+		b.said = map[string]bool{}
+	}
+	defer func() { b.said[message] = true }()
+	return !b.said[message]
 }
 
 func (b *binder) notice(k key, format string, args ...any) {
-	if text := k.String() + ": " + fmt.Sprintf(format, args...); !slices.Contains(b.notices, text) {
+	if text := k.String() + ": " + fmt.Sprintf(format, args...); b.first(text) {
 		b.notices = append(b.notices, text)
 	}
 }
 
-// text returns a key's value, or "" if it has none.
-func (b *binder) text(k key) string {
+// value resolves a key. It is blank if the key has no value or a bad one.
+func (b *binder) value(k key) resolved {
 	n := k.value()
 	switch {
 	case n == nil:
-		return ""
+		return resolved{}
 	case n.rival != "":
 		b.fail(k, "has another value at %s", n.rival)
-		return ""
+		return resolved{}
 	case b.resolve == nil:
-		return n.text
+		return resolved{text: n.text}
 	}
-	text, secret, err := b.resolve(k)
+	value, err := b.resolve(k.path, n.text)
 	if err != nil {
 		b.fail(k, "%w", err)
+		return resolved{}
 	}
-	if secret {
+	if value.secret {
 		b.secrets[k.path] = true
 	}
-	return text
+	if value.unresolved {
+		b.notice(k, "has a placeholder that nothing sets, which stays as text")
+	}
+	return value
+}
+
+// text returns a key's value, with a secret file's name in place of its contents.
+func (b *binder) text(k key) string {
+	value := b.value(k)
+	if value.contents {
+		return b.asFile(k, value.text)
+	}
+	return value.text
 }
 
 // read returns the value of a key that no field of Config stands for.
@@ -71,6 +98,7 @@ func (b *binder) bind(k key, v reflect.Value) {
 	}
 	switch target := v.Addr().Interface().(type) {
 	case *json.RawMessage:
+		k.settle()
 		var err error
 		if *target, err = rawJSON(k.nodes[0]); err != nil {
 			b.fail(k, "%w", err)
@@ -160,8 +188,29 @@ func (b *binder) bindStruct(k key, v reflect.Value) {
 		return
 	}
 	fields := fieldsOf(v)
+	disabled := false
 	for _, f := range fields {
-		b.bind(k.child(f.name), f.value)
+		switch child := k.child(f.name); {
+		case inlineFields[f.name] != nil:
+		case disabled && f.value.Kind() == reflect.Slice:
+			// Unused accounts must not need their secrets to be within reach.
+			if child.written() {
+				b.notice(child, "ignored, because %s is not true", childPath(k.path, "enabled"))
+			}
+			child.settle()
+		default:
+			b.bind(child, f.value)
+			disabled = disabled || f.name == "enabled" && f.value.IsZero()
+		}
+	}
+	// These come last, because a file beats the inline value.
+	for _, f := range fields {
+		if inlineFields[f.name] != nil {
+			b.bindInline(k, f, fields)
+		}
+	}
+	if account, ok := v.Addr().Interface().(*Account); ok {
+		b.checkAccount(k, account)
 	}
 	b.checkKeys(k, fields)
 }
@@ -212,7 +261,7 @@ func (b *binder) bindCommaList(k key, v reflect.Value) {
 // items returns the entries of a list, which all come from the highest source
 // that mentions it. There are none if that source gives it as one value.
 func (b *binder) items(k key) (items []key, mentioned bool) {
-	for _, n := range slices.Backward(k.nodes) {
+	for rank, n := range slices.Backward(k.nodes) {
 		source := key{k.path, []*node{n}}
 		for n.byName[strconv.Itoa(len(items))] != nil {
 			items = append(items, source.child(strconv.Itoa(len(items))))
@@ -227,6 +276,12 @@ func (b *binder) items(k key) (items []key, mentioned bool) {
 			}
 		}
 		if len(items) > 0 || n.hasValue {
+			beaten := key{k.path, k.nodes[:rank]}
+			// It is easy to expect a variable to change one field of one entry.
+			if n.variable && len(items) > 0 && beaten.written() {
+				b.notice(beaten, "replaced as a whole by %s, since lists do not merge", n.origin)
+			}
+			beaten.settle()
 			return items, true
 		}
 	}

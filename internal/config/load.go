@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
+	"fmt"
 	"reflect"
 	"strings"
 )
@@ -16,56 +16,119 @@ type Sources struct {
 	Flags map[string]string
 	// Environ is as os.Environ returns it. Load reads no other environment.
 	Environ []string
-	// Secrets fetches what secret references name. Nil allows only noop.
+	// Secrets fetches what secret references name; package secretref provides
+	// it. Nil allows only the noop engine.
 	Secrets func(context.Context, SecretRef) ([]byte, error)
 }
 
-// SecretRef names an object in a secret store.
-type SecretRef struct {
-	// Engine is k8s, s3 or gcs.
-	Engine string
-}
+// Load reads and validates the settings. Flags beat variables, which beat
+// files. Each call reads everything again, secret references included.
+func Load(ctx context.Context, s Sources) (*Config, error) {
+	env := newEnvironment(s.Environ)
+	above, err := overrides(env, s.Flags)
+	if err != nil {
+		return nil, err
+	}
+	location, flagged := s.Flags["config"]
+	if !flagged {
+		location = env.get("CLOUDDRIVER_CONFIG")
+	}
+	files := newFileSet(env, above)
+	written, err := files.load(location)
+	if err != nil {
+		return nil, err
+	}
 
-var flagKeys = map[string]string{
-	"listen": "clouddriver.listen", "kubeconfig": "clouddriver.kubeconfig", "database": "clouddriver.database",
-	"task-lease": "clouddriver.tasks.lease", "log-level": "clouddriver.log.level", "log-format": "clouddriver.log.format",
-}
-
-// Load reads and validates the settings. Flags beat variables, which beat files.
-func Load(_ context.Context, s Sources) (*Config, error) {
 	c := Default()
-	variables, flags, env := &node{variable: true}, &node{}, map[string]string{}
-	for _, entry := range s.Environ {
-		if name, value, _ := strings.Cut(entry, "="); value != "" {
-			env[name] = value
-		}
-	}
-	for name, value := range env {
-		name := strings.Replace(name, "CLOUDDRIVER_TASK_", "CLOUDDRIVER_TASKS_", 1)
-		variables.descend(name, strings.Split(name, "_")...).set(name, value)
-	}
-	for name, path := range flagKeys {
-		if value, ok := s.Flags[name]; ok {
-			flags.put("--"+name, path, value)
-		}
-	}
-	var root key
-	if file := cmp.Or(s.Flags["config"], env["CLOUDDRIVER_CONFIG"]); file != "" {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		if root.nodes, err = parseYAML(file, data); err != nil {
-			return nil, err
-		}
-		c.Files = []string{file}
-	}
-	root.nodes = append(root.nodes, variables, flags)
-	c.secrets = map[string]bool{}
-	b := binder{secrets: c.secrets}
-	b.bind(root, reflect.ValueOf(&c).Elem())
-	if err := cmp.Or(errors.Join(b.errs...), c.Validate()); err != nil {
+	l := loader{config: &c, env: env, files: files}
+	l.root.nodes = append(append([]*node{implied(env)}, written...), above...)
+	secrets := secretStore{binder: &l.binder, root: l.root, fetch: s.Secrets, fetched: map[SecretRef]fetched{}}
+	r := resolver{root: l.root, env: env, reveal: func(text string) (string, error) { return secrets.reveal(ctx, text) }}
+	l.binder = binder{resolve: r.resolve, secrets: map[string]bool{}, notices: files.notices}
+	l.run()
+	c.Files, c.Notices, c.secrets = files.read, l.notices, l.secrets
+	// Validation would only repeat a failure to read, in other words.
+	if err := cmp.Or(errors.Join(l.errs...), l.explain(c.Validate())); err != nil {
 		return nil, err
 	}
 	return &c, nil
+}
+
+// loader holds one call of Load.
+type loader struct {
+	binder
+	config *Config
+	root   key
+	env    *environment
+	files  *fileSet
+}
+
+func (l *loader) run() {
+	c := l.config
+	if canonical(l.text(l.root.at("clouddriver.defaults"))) == canonical(DefaultsGoClouddriver) {
+		c.Kubernetes.ArtifactBinding.DockerImage = MatchNameOnly
+		c.Service.Apply.FieldValidation = "Ignore"
+	}
+	c.Services.Front50.Enabled = l.root.at("services.front50.baseUrl").given()
+	l.bind(l.root, reflect.ValueOf(c).Elem())
+
+	l.listen()
+	l.serverTLS()
+	l.database()
+	l.goClouddriver()
+	l.unsupported()
+	l.reportUnread(l.root)
+	l.reportUnreadVariables()
+	c.normalize()
+}
+
+// explain puts before each problem the source of the key that it is about, and
+// keeps back its details if a secret is among them.
+func (l *loader) explain(err error) error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return err
+	}
+	var explained []error
+	for _, problem := range joined.Unwrap() {
+		path, detail, _ := strings.Cut(problem.Error(), ": ")
+		if l.secrets[path] && strings.Contains(detail, `"`) {
+			detail = "the secret is not valid here"
+		}
+		k := l.root
+		for _, name := range splitKey(path) {
+			child := k.child(name)
+			if len(child.nodes) == 0 && strings.HasSuffix(k.path, "]") {
+				// The entry that lacks a key is the place to look.
+				child.nodes = k.nodes[max(len(k.nodes)-1, 0):]
+			}
+			k = child
+		}
+		explained = append(explained, fmt.Errorf("%s: %s", k, detail))
+	}
+	return errors.Join(explained...)
+}
+
+// normalize gives each value the one spelling that the rest of the service knows.
+func (c *Config) normalize() {
+	respell(&c.Service.Defaults, DefaultsSpinnaker, DefaultsGoClouddriver)
+	respell(&c.Service.Log.Level, logLevels...)
+	respell(&c.Service.Log.Format, logFormats...)
+	respell(&c.Service.Apply.FieldValidation, fieldValidations...)
+	respell(&c.Kubernetes.ArtifactBinding.DockerImage, MatchNameAndTag, MatchNameOnly)
+	for i := range c.Kubernetes.Accounts {
+		c.Kubernetes.Accounts[i].normalize()
+	}
+	for i := range c.DockerRegistry.Accounts {
+		a := &c.DockerRegistry.Accounts[i]
+		a.Permissions, a.RequiredGroupMembership = normalRoles(a.Permissions, a.RequiredGroupMembership)
+	}
+}
+
+func respell(value *string, spellings ...string) {
+	for _, spelling := range spellings {
+		if canonical(*value) == canonical(spelling) {
+			*value = spelling
+		}
+	}
 }

@@ -111,10 +111,12 @@ func maskURLs(text string) string {
 	if !isURL {
 		return text
 	}
-	rest = secretParameter.ReplaceAllString(rest, "${1}"+mask)
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		switch user, _, hasPassword := strings.Cut(rest[:at], ":"); {
 		case scheme == "sqlite":
+		case secretParameter.MatchString(rest[:at]):
+			// The @ may end a password or lie within a parameter.
+			rest = mask
 		case scheme != "mysql":
 			// Elsewhere the user is often a token.
 			rest = mask + rest[at:]
@@ -122,5 +124,5 @@ func maskURLs(text string) string {
 			rest = user + ":" + mask + rest[at:]
 		}
 	}
-	return scheme + "://" + rest
+	return scheme + "://" + secretParameter.ReplaceAllString(rest, "${1}"+mask)
 }

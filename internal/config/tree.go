@@ -26,7 +26,11 @@ type node struct {
 	written *yaml.Node
 	// variable marks the environment, where "_" parts both keys and words.
 	variable bool
-	visited  bool
+	// visited says that the key was asked for, and settled that nothing beneath
+	// it is left to report.
+	visited, settled bool
+	// known names the keys that may stand beneath this one.
+	known []string
 }
 
 // canonical removes what does not matter in a key: case, "-" and "_".
@@ -85,6 +89,13 @@ func (n *node) set(origin, text string) {
 // put sets the value of a dotted key.
 func (n *node) put(origin, dotted, text string) {
 	n.descend(origin, splitKey(dotted)...).set(origin, text)
+}
+
+// replace is put for sources in which a later value beats an earlier one.
+func (n *node) replace(origin, dotted, text string) {
+	names := splitKey(dotted)
+	leaf := n.descend(origin, names[:min(len(names), maxDepth)]...)
+	leaf.origin, leaf.text, leaf.hasValue = origin, text, true
 }
 
 // find returns the children with a canonical name. Among variables there can
@@ -148,6 +159,13 @@ func (k key) at(dotted string) key {
 		k = k.child(name)
 	}
 	return k
+}
+
+// settle marks the key and all beneath it as dealt with.
+func (k key) settle() {
+	for _, n := range k.nodes {
+		n.settled = true
+	}
 }
 
 // value returns the highest node that has a value, or nil.

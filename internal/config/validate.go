@@ -4,12 +4,20 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+)
+
+var (
+	logLevels        = []string{"debug", "info", "warn", "error"}
+	logFormats       = []string{"json", "text"}
+	fieldValidations = []string{"Strict", "Warn", "Ignore"}
+	tagKinds         = []string{"hash", "floating"}
 )
 
 // Validate reports every setting that the service cannot run with. It reads no
@@ -29,6 +37,9 @@ func (c *Config) Validate() error {
 	if c.Kubernetes.Enabled {
 		p.accounts(c.Kubernetes.Accounts)
 	}
+	for i, account := range c.DockerRegistry.Accounts {
+		p.permissions(fmt.Sprintf("dockerRegistry.accounts[%d].permissions", i), account.Permissions)
+	}
 	return errors.Join(p...)
 }
 
@@ -45,11 +56,17 @@ func (p *problems) oneOf(path, value string, allowed ...string) {
 	p.require(slices.Contains(allowed, value), path, fmt.Sprintf("%q is not one of %s", value, strings.Join(allowed, ", ")))
 }
 
+func (p *problems) permissions(path string, permissions map[string][]string) {
+	for _, authorization := range slices.Sorted(maps.Keys(permissions)) {
+		p.oneOf(path, authorization, "READ", "WRITE", "EXECUTE", "CREATE")
+	}
+}
+
 func (p *problems) accounts(accounts []Account) {
 	seen := map[string]bool{}
 	for i, account := range accounts {
 		path := fmt.Sprintf("kubernetes.accounts[%d]", i)
-		p.require(account.Name == "" || !seen[account.Name], path+".name", account.Name+" is the name of an earlier account")
+		p.require(account.Name == "" || !seen[account.Name], path+".name", strconv.Quote(account.Name)+" is the name of an earlier account")
 		seen[account.Name] = true
 		for _, err := range account.problems() {
 			*p = append(*p, fmt.Errorf("%s.%w", path, err))
@@ -71,9 +88,9 @@ func (p *problems) service(s *Service) {
 		p.require(err == nil && len(secret) == 32, "clouddriver.encryptionKey", "is not 32 bytes in base64; `openssl rand -base64 32` makes a key")
 	}
 	p.oneOf("clouddriver.defaults", s.Defaults, DefaultsSpinnaker, DefaultsGoClouddriver)
-	p.oneOf("clouddriver.log.level", s.Log.Level, "debug", "info", "warn", "error")
-	p.oneOf("clouddriver.log.format", s.Log.Format, "json", "text")
-	p.oneOf("clouddriver.apply.fieldValidation", s.Apply.FieldValidation, "Strict", "Warn", "Ignore")
+	p.oneOf("clouddriver.log.level", s.Log.Level, logLevels...)
+	p.oneOf("clouddriver.log.format", s.Log.Format, logFormats...)
+	p.oneOf("clouddriver.apply.fieldValidation", s.Apply.FieldValidation, fieldValidations...)
 	p.require((s.TLS.CertFile == "") == (s.TLS.KeyFile == ""), "clouddriver.tls", "needs both certFile and keyFile")
 	p.require(s.TLS.ClientCAFile == "" || s.TLS.CertFile != "", "clouddriver.tls.clientCAFile", "needs certFile and keyFile")
 	if s.Arcade.URL != "" {

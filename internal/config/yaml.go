@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,14 +51,19 @@ type yamlParser struct {
 	values, size int
 }
 
-func (p *yamlParser) origin(y *yaml.Node) string { return p.file + ":" + strconv.Itoa(y.Line) }
+func (p *yamlParser) origin(y *yaml.Node) string {
+	if y.Line == 0 {
+		return p.file
+	}
+	return p.file + ":" + strconv.Itoa(y.Line)
+}
 
 func (p *yamlParser) count(y *yaml.Node, depth int) error {
 	p.values++
 	p.size += len(y.Value)
 	if p.values > maxValues || p.size > 4*maxFileBytes || depth > maxDepth {
-		return fmt.Errorf("%s: too large once its aliases are expanded: the limits are %d values, %d MiB and %d levels",
-			p.origin(y), maxValues, 4*maxFileBytes>>20, maxDepth)
+		return fmt.Errorf("%s: too large: with aliases expanded, the limits are %d values, %d MiB and %d levels",
+			cmp.Or(p.origin(y), "JSON"), maxValues, 4*maxFileBytes>>20, maxDepth)
 	}
 	return nil
 }
@@ -86,7 +92,11 @@ func (p *yamlParser) fill(n *node, y *yaml.Node, depth int) error {
 			if len(names) == 0 {
 				names = []string{pair.key.Value}
 			}
+			// Each dot makes a level, and is counted before any is made.
 			p.values += len(names) - 1
+			if err := p.count(pair.key, depth+len(names)); err != nil {
+				return err
+			}
 			if err := p.fill(n.descend(p.origin(pair.key), names...), pair.value, depth+len(names)); err != nil {
 				return err
 			}
