@@ -70,7 +70,7 @@ func addRoles(roles, more []string) []string {
 
 func (a *Account) problems() []error {
 	var p problems
-	p.require(strings.TrimSpace(a.Name) != "", "name", "is missing (lists do not merge, so one source must give all of an account)")
+	p.require(strings.TrimSpace(a.Name) != "", "name", "is missing")
 	p.require(len(a.Namespaces) == 0 || len(a.OmitNamespaces) == 0, "namespaces", "cannot be set along with omitNamespaces")
 	p.require(len(a.Kinds) == 0 || len(a.OmitKinds) == 0, "kinds", "cannot be set along with omitKinds")
 	p.require(a.KubectlRequestTimeoutSeconds >= 0, "kubectlRequestTimeoutSeconds", "cannot be negative")

@@ -95,18 +95,27 @@ func (l *loader) explain(err error) error {
 		if l.secrets[path] && strings.Contains(detail, `"`) {
 			detail = "the secret is not valid here"
 		}
-		k := l.root
-		for _, name := range splitKey(path) {
-			child := k.child(name)
-			if len(child.nodes) == 0 && strings.HasSuffix(k.path, "]") {
-				// The entry that lacks a key is the place to look.
-				child.nodes = k.nodes[max(len(k.nodes)-1, 0):]
-			}
-			k = child
-		}
-		explained = append(explained, fmt.Errorf("%s: %s", k, detail))
+		explained = append(explained, fmt.Errorf("%s: %s", l.source(path), detail))
 	}
 	return errors.Join(explained...)
+}
+
+// source returns the key at a path, or the list entry that lacks it.
+func (l *loader) source(path string) key {
+	k := l.root
+	for _, name := range splitKey(path) {
+		entry := strings.HasSuffix(k.path, "]")
+		if entry {
+			// Only the highest source of a list counts.
+			k.nodes = k.nodes[max(len(k.nodes)-1, 0):]
+		}
+		child := k.child(name)
+		if entry && len(child.nodes) == 0 {
+			child.nodes = k.nodes
+		}
+		k = child
+	}
+	return k
 }
 
 // normalize gives each value the one spelling that the rest of the service knows.

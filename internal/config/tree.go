@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,7 +82,7 @@ func (n *node) descend(origin string, names ...string) *node {
 
 func (n *node) set(origin, text string) {
 	if n.hasValue && n.text != text {
-		n.rival = n.origin
+		n.rival = cmp.Or(n.origin, "another spelling of the key")
 	}
 	n.origin, n.text, n.hasValue = origin, text, true
 }

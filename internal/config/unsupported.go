@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-const noCloudConfig = "Spring Cloud Config is not supported; mount its settings as files, or send accounts to /credentials"
+const noCloudConfig = "settings cannot come from Spring Cloud Config; mount them as files, or send accounts to /credentials"
 
 func usesCloudConfig(k key) bool {
 	switchedOff := k.child("enabled").given() && strings.EqualFold(k.child("enabled").value().text, "false")

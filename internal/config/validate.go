@@ -68,6 +68,10 @@ func (p *problems) accounts(accounts []Account) {
 		path := fmt.Sprintf("kubernetes.accounts[%d]", i)
 		p.require(account.Name == "" || !seen[account.Name], path+".name", strconv.Quote(account.Name)+" is the name of an earlier account")
 		seen[account.Name] = true
+		if account.Name == "" {
+			p.require(false, path+".name", "is missing; lists do not merge, so one source must give all of an account")
+			continue
+		}
 		for _, err := range account.problems() {
 			*p = append(*p, fmt.Errorf("%s.%w", path, err))
 		}

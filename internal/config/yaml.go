@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -29,7 +31,7 @@ func parseYAML(file string, data []byte) ([]*node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return trees, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, fmt.Errorf("%s: %w%s", file, err, likelyCause(data))
 		}
 		top := document.Content[0]
 		if top.ShortTag() == "!!null" {
@@ -44,6 +46,26 @@ func parseYAML(file string, data []byte) ([]*node, error) {
 		}
 		trees = append(trees, tree)
 	}
+}
+
+// Text pasted from a page or a chat has faults that cannot be seen, and that
+// the parser does not name.
+var pasteFaults = []struct {
+	pattern *regexp.Regexp
+	name    string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab, where YAML needs spaces"},
+	{regexp.MustCompile(`(?m)^[^#\n]*\x{A0}`), "has a no-break space"},
+}
+
+func likelyCause(data []byte) string {
+	for _, fault := range pasteFaults {
+		if at := fault.pattern.FindIndex(data); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), fault.name)
+		}
+	}
+	return ""
 }
 
 type yamlParser struct {
@@ -135,6 +157,9 @@ func (p *yamlParser) pairs(y *yaml.Node, depth int) ([]pair, error) {
 		switch first, repeated := lines[k.Value]; {
 		case k.Kind != yaml.ScalarNode:
 			return nil, fmt.Errorf("%s: a key must be text; is this a template that was not rendered?", p.origin(k))
+		case strings.HasPrefix(k.Value, "\u00a0"):
+			// It looks indented, and would be read as a key of the level above.
+			return nil, fmt.Errorf("%s: the key is indented with a no-break space", p.origin(k))
 		case k.ShortTag() == "!!merge" && v.Kind == yaml.SequenceNode:
 			merged = append(merged, v.Content...)
 		case k.ShortTag() == "!!merge":

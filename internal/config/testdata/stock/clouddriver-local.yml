@@ -1,0 +1,1 @@
+# Settings for Clouddriver that differ in this install go here.

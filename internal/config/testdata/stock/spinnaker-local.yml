@@ -1,0 +1,1 @@
+# Settings for every service that differ in this install go here.
