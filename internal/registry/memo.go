@@ -82,6 +82,7 @@ func newMemo[T any](p *policy, load func(context.Context) (T, error)) *memo[T] {
 // shown Igor a newer digest since, and the old one would count as a change.
 func (m *memo[T]) get(ctx context.Context) (T, error) {
 	var none T
+	asked := time.Now()
 	if loading := m.refresh(); loading != nil {
 		select {
 		case <-loading:
@@ -93,7 +94,7 @@ func (m *memo[T]) get(ctx context.Context) (T, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case time.Now().Before(m.usableUntil):
+	case asked.Before(m.usableUntil):
 		return m.value, nil
 	case m.err != nil:
 		return none, m.err

@@ -6,7 +6,12 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
 )
+
+// maxAttributesBytes is bounded because every rule is tried on every file.
+const maxAttributesBytes = 1 << 20
 
 // ignoreRules are the lines of .gitattributes files that mention export-ignore,
 // outermost first. They decide what a bake sees, so leaving them out would
@@ -23,6 +28,9 @@ type ignoreRule struct {
 
 // with returns the rules, followed by those of the attributes file in dir.
 func (rules ignoreRules) with(objects *pack, file plumbing.Hash, dir string) (ignoreRules, error) {
+	if objects.objects[file].size > maxAttributesBytes {
+		return nil, fault.New(fault.TooLarge, "/%s.gitattributes is larger than %d bytes", dir, maxAttributesBytes)
+	}
 	text, err := objects.text(plumbing.BlobObject, file)
 	rules = slices.Clip(rules)
 	for line := range strings.Lines(text) {
