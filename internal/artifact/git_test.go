@@ -191,23 +191,24 @@ func TestGitOverSSHAndItsOwnProtocol(t *testing.T) {
 	ssh, impostor := r.SSH(), r.SSH()
 	t.Setenv("HOME", t.TempDir())
 	otherKey := strings.Replace(readFile(t, impostor.KnownHostsFile), impostor.Address[len("127.0.0.1"):], ssh.Address[len("127.0.0.1"):], 1)
-	account := func(name, key, passphrase, knownHosts string) config.GitAccount {
-		return config.GitAccount{Name: name, SSHPrivateKeyFilePath: key, SSHPrivateKeyPassphrase: passphrase, SSHKnownHostsFilePath: knownHosts}
+	locked := ssh.LockedKeyFile(t)
+	account := func(name, key, knownHosts string) config.GitAccount {
+		return config.GitAccount{Name: name, SSHPrivateKeyFilePath: key, SSHKnownHostsFilePath: knownHosts}
 	}
 	s := gitSources(t,
-		account("known", ssh.KeyFile, password, ssh.KnownHostsFile),
-		account("unknown", ssh.KeyFile, password, ""),
-		account("changed", ssh.KeyFile, password, sourcetest.WriteFile(t, t.TempDir(), "known_hosts", otherKey)),
-		account("stranger", impostor.KeyFile, password, ssh.KnownHostsFile),
-		account("locked", ssh.KeyFile, "", ssh.KnownHostsFile),
-		config.GitAccount{Name: "trusting", SSHPrivateKeyFilePath: ssh.KeyFile, SSHPrivateKeyPassphraseCmd: "echo " + password, SSHTrustUnknownHosts: true},
+		account("known", ssh.KeyFile, ssh.KnownHostsFile),
+		account("unknown", ssh.KeyFile, ""),
+		account("changed", ssh.KeyFile, sourcetest.WriteFile(t, t.TempDir(), "known_hosts", otherKey)),
+		account("stranger", impostor.KeyFile, ssh.KnownHostsFile),
+		account("locked", locked, ssh.KnownHostsFile),
+		config.GitAccount{Name: "trusting", SSHPrivateKeyFilePath: locked, SSHPrivateKeyPassphraseCmd: "echo " + password, SSHTrustUnknownHosts: true},
 		config.GitAccount{Name: "token", Token: password},
 		config.GitAccount{Name: "none"},
 	)
 
 	address := "ssh://git@" + ssh.Address + repositoryPath
-	wantArchive(t, s, gitRepo("known", address, "", ""), r, "master")
-	wantArchive(t, s, gitRepo("trusting", address, first, ""), r, first)
+	wantArchive(t, s, gitRepo("known", address, first, ""), r, first)
+	wantArchive(t, s, gitRepo("trusting", address, "", ""), r, "master")
 	wantRefusal(t, s, gitRepo("known", address+"/gone", "", ""), fault.NotFound, "the server said")
 	wantRefusal(t, s, gitRepo("unknown", address, "", ""), fault.Invalid, "not a known host")
 	wantRefusal(t, s, gitRepo("changed", address, "", ""), fault.Invalid, "differs")

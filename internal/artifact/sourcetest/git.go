@@ -92,10 +92,20 @@ func (r *Repository) Daemon() string {
 // SSHServer says how to reach a repository over SSH.
 type SSHServer struct {
 	Address string
-	// KeyFile is locked with Password.
 	KeyFile string
 	// KnownHostsFile has one of the server's two keys, as real files often do.
 	KnownHostsFile string
+
+	key ed25519.PrivateKey
+}
+
+// LockedKeyFile returns the key locked with Password. That is slow by design,
+// and so is each use of the file.
+func (s SSHServer) LockedKeyFile(t testing.TB) string {
+	t.Helper()
+	locked, err := ssh.MarshalPrivateKeyWithPassphrase(s.key, "", []byte(Password))
+	must(t, err)
+	return WriteFile(t, t.TempDir(), "key", string(pem.EncodeToMemory(locked)))
 }
 
 // SSH puts git's own upload-pack behind an SSH server.
@@ -104,10 +114,10 @@ func (r *Repository) SSH() SSHServer {
 	t.Helper()
 	public, private, errUser := ed25519.GenerateKey(rand.Reader)
 	allowed, errAllowed := ssh.NewPublicKey(public)
-	locked, errLock := ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte(Password))
+	encoded, errEncode := ssh.MarshalPrivateKey(private, "")
 	unlisted, errUnlisted := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	_, listed, errListed := ed25519.GenerateKey(rand.Reader)
-	must(t, errors.Join(errUser, errAllowed, errLock, errUnlisted, errListed))
+	must(t, errors.Join(errUser, errAllowed, errEncode, errUnlisted, errListed))
 
 	settings := &ssh.ServerConfig{PublicKeyCallback: func(c ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if c.User() != "git" || ssh.FingerprintSHA256(key) != ssh.FingerprintSHA256(allowed) {
@@ -136,8 +146,9 @@ func (r *Repository) SSH() SSHServer {
 	dir := t.TempDir()
 	return SSHServer{
 		Address:        address,
-		KeyFile:        WriteFile(t, dir, "key", string(pem.EncodeToMemory(locked))),
+		KeyFile:        WriteFile(t, dir, "key", string(pem.EncodeToMemory(encoded))),
 		KnownHostsFile: WriteFile(t, dir, "known_hosts", knownhosts.Line([]string{address}, onFile)+"\n"),
+		key:            private,
 	}
 }
 
