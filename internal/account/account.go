@@ -4,6 +4,7 @@ package account
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -133,4 +134,17 @@ func (a *Account) Check(ref manifest.Ref) error {
 		return fmt.Errorf("%s: %w", ref, err)
 	}
 	return nil
+}
+
+// Locate addresses the object that ref names, if the account may touch it.
+func (a *Account) Locate(ctx context.Context, ref manifest.Ref) (*kube.Client, kube.Target, error) {
+	client, err := a.Client()
+	if err != nil {
+		return nil, kube.Target{}, err
+	}
+	t, err := client.Locate(ctx, ref)
+	if err != nil {
+		return nil, t, err
+	}
+	return client, t, a.Check(t.Ref())
 }

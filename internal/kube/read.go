@@ -9,9 +9,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 )
 
@@ -85,11 +88,19 @@ func (c *Client) Each(ctx context.Context, r Resource, namespace string, sel Sel
 	}
 }
 
-// List returns the selected objects.
-func (c *Client) List(ctx context.Context, r Resource, namespace string, sel Selector) ([]*manifest.Object, error) {
-	var objects []*manifest.Object
-	err := c.Each(ctx, r, namespace, sel, func(obj *manifest.Object) { objects = append(objects, obj) })
-	return objects, err
+// Owned returns the objects of a built-in kind that a workload controls.
+func (c *Client) Owned(ctx context.Context, owner *manifest.Object, kind manifest.Kind) (owned []*manifest.Object, err error) {
+	matchLabels, _, _ := unstructured.NestedStringMap(owner.Object, "spec", "selector", "matchLabels")
+	selector, err := labels.ValidatedSelectorFromSet(matchLabels)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the selector of %s: %w", manifest.RefOf(owner), err)
+	}
+	err = c.Each(ctx, Builtin(kind), owner.GetNamespace(), Selector{Labels: selector.String()}, func(obj *manifest.Object) {
+		if metav1.IsControlledBy(obj, owner) {
+			owned = append(owned, obj)
+		}
+	})
+	return owned, err
 }
 
 // Names returns the names of the selected objects. It asks for a table, since
@@ -133,19 +144,10 @@ func (c *Client) WaitGone(ctx context.Context, t Target, uid types.UID) error {
 	return nil
 }
 
-// LogOptions choose a container's log. The zero TailLines means all of it.
-type LogOptions struct {
-	Container string
-	TailLines int
-}
-
-// Log returns a container's log.
-func (c *Client) Log(ctx context.Context, pod Target, opts LogOptions) ([]byte, error) {
+// Log returns a container's log, or its first 64 MiB.
+func (c *Client) Log(ctx context.Context, pod Target, container string) ([]byte, error) {
 	const limit = 64 << 20
 	return c.read(ctx, "read the log of", pod, func(req *rest.Request) {
-		req.SubResource("log").SetHeader("Accept", "*/*").Param("container", opts.Container).Param("limitBytes", strconv.Itoa(limit))
-		if opts.TailLines > 0 {
-			req.Param("tailLines", strconv.Itoa(opts.TailLines))
-		}
+		req.SubResource("log").SetHeader("Accept", "*/*").Param("container", container).Param("limitBytes", strconv.Itoa(limit))
 	})
 }

@@ -122,3 +122,25 @@ func HistoryLimit(obj *Object) (int, bool) {
 
 // Template returns obj's pod template, without copying it, or nil.
 func Template(obj *Object) map[string]any { return Map(obj.Object, "spec", "template") }
+
+// Maps returns the objects in the list at a path, without copying them.
+func Maps(obj map[string]any, path ...string) (maps []map[string]any) {
+	last := len(path) - 1
+	list, _ := Map(obj, path[:last]...)[path[last]].([]any)
+	for _, item := range list {
+		if m, ok := item.(map[string]any); ok {
+			maps = append(maps, m)
+		}
+	}
+	return maps
+}
+
+// TrueCondition returns obj's status condition of that type if it is true, or nil.
+func TrueCondition(obj *Object, conditionType string) map[string]any {
+	for _, condition := range Maps(obj.Object, "status", "conditions") {
+		if condition["type"] == conditionType && condition["status"] == "True" {
+			return condition
+		}
+	}
+	return nil
+}

@@ -86,3 +86,12 @@ func SplitVersion(versioned string) (name string, number int, ok bool) {
 	}
 	return versioned[:i], int(n), true
 }
+
+// NamesByNamespace groups objects as Orca's results do. It is never nil.
+func NamesByNamespace(refs []Ref) map[string][]string {
+	names := map[string][]string{}
+	for _, ref := range refs {
+		names[ref.Namespace] = append(names[ref.Namespace], ref.FullName())
+	}
+	return names
+}

@@ -163,9 +163,7 @@ type Artifact struct {
 	Current bool `db:"is_current"`
 }
 
-// Artifacts returns the selected versions in the order of their keys.
-func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, error) {
-	var where conditions
+func (f ArtifactFilter) conditions() (where conditions) {
 	where.equal("account", f.Account)
 	where.equal("name", f.Name)
 	where.equal("kind", string(f.Kind))
@@ -174,6 +172,18 @@ func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, er
 	if !f.Deleted {
 		where.add("deleted_at = 0")
 	}
+	return where
+}
+
+// Places returns the unversioned names that have selected versions.
+func (s *Store) Places(ctx context.Context, f ArtifactFilter) ([]manifest.Ref, error) {
+	where := f.conditions()
+	return list[manifest.Ref](ctx, s.engine, `SELECT DISTINCT name, kind, namespace FROM cd_artifacts`+where.String()+` ORDER BY name, kind, namespace`, where.args...)
+}
+
+// Artifacts returns the selected versions in the order of their keys.
+func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, error) {
+	where := f.conditions()
 	if k := f.After; k != nil {
 		s.after(&where, []string{"account", "name", "kind", "namespace", "number"}, k.Account, k.Name, string(k.Kind), k.Namespace, k.Number)
 	}

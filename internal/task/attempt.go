@@ -124,7 +124,7 @@ func (a *attempt) runOperations(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if interrupted(err) {
+		if Interrupted(err) {
 			return err
 		}
 		if result != nil {
@@ -138,8 +138,9 @@ func (a *attempt) runOperations(ctx context.Context) error {
 	}
 }
 
-// interrupted reports whether err is no verdict on the task.
-func interrupted(err error) bool {
+// Interrupted reports whether err ends the attempt without a verdict on the
+// task, which a later attempt takes up.
+func Interrupted(err error) bool {
 	return errors.Is(err, store.ErrLeaseLost) || errors.Is(err, store.ErrUnavailable)
 }
 

@@ -1,0 +1,147 @@
+package request
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+)
+
+// fields reads one JSON object as loosely as Java does, since any value may
+// have come from a pipeline expression: 3, 3.0 and "3" are one number, and null
+// is absence. The first problem is kept in err and later reads carry on, so a
+// decoder can be written as a plain list of reads.
+type fields struct {
+	values map[string]any
+	path   string
+	err    *error
+}
+
+func (f fields) fail(key, format string, args ...any) {
+	if *f.err == nil {
+		*f.err = fault.New(fault.Invalid, "%s: %s", strings.TrimSuffix(f.path+"."+key, "."), fmt.Sprintf(format, args...))
+	}
+}
+
+// wrongType never quotes the value, which may be secret.
+func (f fields) wrongType(key, want string) {
+	got := "a number"
+	switch f.values[key].(type) {
+	case string:
+		got = "text"
+	case bool:
+		got = "a boolean"
+	case []any:
+		got = "a list"
+	case map[string]any:
+		got = "an object"
+	}
+	f.fail(key, "must be %s, not %s", want, got)
+}
+
+// has reports whether the key has a value. Deck sends "" for an empty input.
+func (f fields) has(key string) bool { return f.values[key] != nil && f.values[key] != "" }
+
+func (f fields) text(key string) string {
+	switch v := f.values[key].(type) {
+	case nil:
+	case string:
+		return v
+	case bool, int64, float64:
+		encoded, _ := json.Marshal(v)
+		return string(encoded)
+	default:
+		f.wrongType(key, "text")
+	}
+	return ""
+}
+
+func (f fields) requiredText(key string) string {
+	text := f.text(key)
+	if strings.TrimSpace(text) == "" {
+		f.fail(key, "is missing")
+	}
+	return text
+}
+
+func (f fields) optionalText(key string) *string {
+	if f.values[key] == nil {
+		return nil
+	}
+	return new(f.text(key))
+}
+
+func (f fields) optionalBool(key string) *bool {
+	if !f.has(key) {
+		return nil
+	}
+	text := strings.ToLower(strings.TrimSpace(f.text(key)))
+	if text != "true" && text != "false" {
+		f.fail(key, "must be true or false")
+	}
+	return new(text == "true")
+}
+
+func (f fields) boolean(key string, unset bool) bool {
+	if value := f.optionalBool(key); value != nil {
+		return *value
+	}
+	return unset
+}
+
+// count reads a whole number that is not negative, or nil.
+func (f fields) count(key string) *int {
+	if !f.has(key) {
+		return nil
+	}
+	n, ok := parseCount(f.text(key))
+	if !ok {
+		f.fail(key, "must be a whole number, 0 or more")
+	}
+	return &n
+}
+
+func parseCount(text string) (int, bool) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || n != math.Trunc(n) || n < 0 || n > math.MaxInt32 {
+		return 0, false
+	}
+	return int(n), true
+}
+
+// object reads a nested object. An absent one reads as empty.
+func (f fields) object(key string) fields {
+	values, ok := f.values[key].(map[string]any)
+	if !ok && f.has(key) {
+		f.wrongType(key, "an object")
+	}
+	return fields{values, f.path + "." + key, f.err}
+}
+
+// each visits the entries of a list that are not null. Each is offered as the
+// only field of an object, so that it can be read like any other.
+func (f fields) each(key string, visit func(entry fields, key string)) {
+	list, ok := f.values[key].([]any)
+	if !ok && f.has(key) {
+		f.wrongType(key, "a list")
+	}
+	for i, value := range list {
+		if value != nil {
+			name := fmt.Sprintf("%s[%d]", key, i)
+			visit(fields{map[string]any{name: value}, f.path, f.err}, name)
+		}
+	}
+}
+
+func (f fields) texts(key string) (texts []string) {
+	f.each(key, func(entry fields, key string) { texts = append(texts, entry.text(key)) })
+	return texts
+}
+
+func (f fields) objects(key string) (objects []fields) {
+	f.each(key, func(entry fields, key string) { objects = append(objects, entry.object(key)) })
+	return objects
+}

@@ -1,0 +1,216 @@
+// Package request decodes the body of POST /kubernetes/ops into typed
+// operations. It refuses whatever is wrong on its face, naming the field, and
+// ignores unknown keys, because Orca sends a stage's whole context.
+package request
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/pkg/spinnaker"
+)
+
+// Operation is one entry of a request.
+type Operation struct {
+	// Name is the entry's key: "deployManifest".
+	Name    string
+	Account string
+	// Application is empty if the entry does not say.
+	Application string
+	// Detail is a pointer to one of this package's operation types.
+	Detail Detail
+}
+
+// Detail is what an operation is to do.
+type Detail interface {
+	// Touches returns the objects that it names, as far as it names them.
+	Touches() []manifest.Ref
+}
+
+var decoders = map[string]func(fields) Detail{
+	"deployManifest":         decodeDeploy,
+	"runJob":                 decodeRunJob,
+	"cleanupArtifacts":       decodeCleanup,
+	"deleteManifest":         decodeDelete,
+	"patchManifest":          decodePatch,
+	"scaleManifest":          decodeScale,
+	"resizeServerGroup":      decodeResize,
+	"undoRolloutManifest":    decodeUndo,
+	"pauseRolloutManifest":   func(f fields) Detail { return &Pause{f.target(), true} },
+	"resumeRolloutManifest":  func(f fields) Detail { return &Pause{f.target(), false} },
+	"rollingRestartManifest": func(f fields) Detail { return &Restart{f.target()} },
+	"enableManifest":         func(f fields) Detail { return &Traffic{f.target(), f.services("loadBalancers"), true} },
+	"disableManifest":        func(f fields) Detail { return &Traffic{f.target(), f.services("loadBalancers"), false} },
+	"destroyJob":             func(fields) Detail { return &DestroyJob{} },
+}
+
+// Names returns the operations that Decode knows, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(decoders)) }
+
+// Decode reads a JSON array of one-key objects. All must name one account.
+func Decode(body []byte, limits config.Limits) ([]Operation, error) {
+	parsed, err := parse(body, limits.Nesting)
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := parsed.([]any)
+	if len(entries) == 0 {
+		return nil, fault.New(fault.Invalid, `the body holds no operation; it must be a list such as [{"deployManifest": {...}}]`)
+	}
+	var operations []Operation
+	objects := 0
+	for i, entry := range entries {
+		wrapper, _ := entry.(map[string]any)
+		if len(wrapper) != 1 {
+			return nil, fault.New(fault.Invalid, "entry %d of the body must be an object with one key, the operation's name", i)
+		}
+		for name, value := range wrapper {
+			op, err := decodeOperation(name, value)
+			if err != nil {
+				return nil, err
+			}
+			operations = append(operations, op)
+			objects += max(1, len(op.Detail.Touches()))
+		}
+		if first, this := operations[0].Account, operations[i].Account; first != this {
+			return nil, fault.New(fault.Invalid, "one request cannot name both account %s and account %s", first, this)
+		}
+	}
+	if objects > limits.Objects {
+		return nil, fault.New(fault.Invalid, "the request holds %d objects, and the limit is %d (clouddriver.limits.objects)", objects, limits.Objects)
+	}
+	return operations, nil
+}
+
+func decodeOperation(name string, value any) (op Operation, err error) {
+	decode := decoders[name]
+	if decode == nil {
+		return op, fault.New(fault.Invalid, "unknown operation %q; the operations are %s", name, strings.Join(Names(), ", "))
+	}
+	values, ok := value.(map[string]any)
+	if !ok {
+		return op, fault.New(fault.Invalid, "%s: must be an object", name)
+	}
+	f := fields{values, name, &err}
+	if op = (Operation{Name: name, Account: f.text("account")}); op.Account == "" {
+		if op.Account = f.text("credentials"); op.Account == "" {
+			f.fail("account", "is missing")
+		}
+	}
+	// These keys only label the task, so a stage may use them for anything.
+	op.Application = cmp.Or(manifest.String(values, "moniker", "app"), manifest.String(values, "application"), manifest.String(values, "app"))
+	op.Detail = decode(f)
+	return op, err
+}
+
+func parse(body []byte, nesting int) (parsed any, err error) {
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	if deeperThan(body, nesting) {
+		return nil, fault.New(fault.Invalid, "the body nests deeper than %d levels (clouddriver.limits.nesting)", nesting)
+	}
+	if err = utiljson.Unmarshal(body, &parsed); err == nil {
+		return parsed, nil
+	}
+	if syntax, offset := kjson.SyntaxErrorOffset(err); syntax {
+		return nil, fault.New(fault.Invalid, "the body is not valid JSON: %v, at byte %d", err, offset)
+	}
+	return nil, fault.Wrap(fault.Invalid, errors.New("the body holds a number that is out of range"))
+}
+
+func deeperThan(body []byte, limit int) bool {
+	depth, inText := 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '"':
+			inText = !inText
+		case inText:
+			if c == '\\' {
+				i++
+			}
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}
+
+func (f fields) namespace(key string) string {
+	namespace := strings.TrimSpace(f.text(key))
+	if namespace == "" || namespace == "_" {
+		return ""
+	}
+	if len(content.IsDNS1123Label(namespace)) > 0 {
+		f.fail(key, "%q is not a valid namespace", namespace)
+	}
+	return namespace
+}
+
+func (f fields) ref(nameKey, namespaceKey string) manifest.Ref {
+	ref, err := manifest.ParseRef(f.namespace(namespaceKey), f.requiredText(nameKey))
+	if err != nil {
+		f.fail(nameKey, "%v", err)
+	}
+	return ref
+}
+
+// services reads a list of "service web" as a list of names.
+func (f fields) services(key string) (names []string) {
+	f.each(key, func(entry fields, key string) {
+		ref := entry.ref(key, "")
+		if ref.Kind != manifest.Service {
+			entry.fail(key, "only a Service can send traffic, not %s", ref)
+		}
+		names = append(names, ref.Name)
+	})
+	return names
+}
+
+// artifacts drops those with no type, as Java does.
+func (f fields) artifacts(key string) (artifacts []spinnaker.Artifact) {
+	for _, a := range f.objects(key) {
+		if artifact := a.artifact(); artifact.Type != "" {
+			artifacts = append(artifacts, artifact)
+		}
+	}
+	return artifacts
+}
+
+func (f fields) artifact() spinnaker.Artifact {
+	return spinnaker.Artifact{
+		Type: f.text("type"), Name: f.text("name"), Version: f.text("version"), Location: f.text("location"),
+		Reference: f.text("reference"), ArtifactAccount: f.text("artifactAccount"), Provenance: f.text("provenance"),
+		UUID: f.text("uuid"), CustomKind: f.boolean("customKind", false), Metadata: f.object("metadata").values,
+	}
+}
+
+// DecodeArtifact reads the body of PUT /artifacts/fetch. As in Java, a subPath
+// beside the known keys counts as metadata.
+func DecodeArtifact(body []byte, limits config.Limits) (artifact spinnaker.Artifact, err error) {
+	parsed, err := parse(body, limits.Nesting)
+	if err != nil {
+		return artifact, err
+	}
+	values, _ := parsed.(map[string]any)
+	f := fields{values, "artifact", &err}
+	f.requiredText("type")
+	if f.has("subPath") {
+		manifest.EnsureMap(values, "metadata")["subPath"] = f.text("subPath")
+	}
+	artifact = f.artifact()
+	return artifact, err
+}
