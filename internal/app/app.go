@@ -1,0 +1,202 @@
+// Package app builds the service from its settings, runs it and stops it. It is
+// the only package that knows every other.
+package app
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/artifact"
+	"github.com/clouddriver/clouddriver/internal/auth"
+	"github.com/clouddriver/clouddriver/internal/bind"
+	"github.com/clouddriver/clouddriver/internal/buildinfo"
+	"github.com/clouddriver/clouddriver/internal/catalog"
+	"github.com/clouddriver/clouddriver/internal/cleanup"
+	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/deploy"
+	"github.com/clouddriver/clouddriver/internal/dispatch"
+	"github.com/clouddriver/clouddriver/internal/health"
+	"github.com/clouddriver/clouddriver/internal/httpapi"
+	"github.com/clouddriver/clouddriver/internal/inventory"
+	"github.com/clouddriver/clouddriver/internal/live"
+	"github.com/clouddriver/clouddriver/internal/metrics"
+	"github.com/clouddriver/clouddriver/internal/operation"
+	"github.com/clouddriver/clouddriver/internal/refs"
+	"github.com/clouddriver/clouddriver/internal/registry"
+	"github.com/clouddriver/clouddriver/internal/store"
+	"github.com/clouddriver/clouddriver/internal/task"
+	"github.com/clouddriver/clouddriver/internal/usage"
+)
+
+// App is a service that is ready to run.
+type App struct {
+	parts    httpapi.Options
+	listener net.Listener
+	// background holds what runs until the service stops.
+	background []func(context.Context)
+}
+
+// New opens the database and the listener. It contacts no cluster. Reload
+// reads the settings afresh, and may be nil if they never change.
+func New(ctx context.Context, cfg *config.Config, reload func(context.Context) (*config.Config, error), log *slog.Logger) (*App, error) {
+	for _, notice := range cfg.Notices {
+		log.Warn(notice)
+	}
+	a := &App{parts: httpapi.Options{Config: cfg, Log: log, Build: buildinfo.Get(), Auth: auth.New(cfg.Services.Fiat)}}
+	p := &a.parts
+	p.Metrics = metrics.New(p.Build)
+	if err := errors.Join(a.wireReader(), a.wireSources()); err != nil {
+		return nil, err
+	}
+	var err error
+	p.Store, err = store.Open(ctx, store.Options{
+		URL: cfg.Service.Database, MigrationURL: cfg.Service.MigrationDatabase, EncryptionKey: cfg.Service.EncryptionKey, Log: log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.Build.SchemaVersion = p.Store.SchemaVersion()
+	if err = a.wireAccounts(ctx, reload); err == nil {
+		a.wireTasks()
+		a.wireFleet()
+		a.listener, err = listen(cfg.Service)
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.Store.Close())
+	}
+	return a, nil
+}
+
+// Check reports the mistakes in mappings, stability rules and artifact accounts
+// that would stop New, without opening anything.
+func Check(cfg *config.Config) error {
+	a := &App{parts: httpapi.Options{Config: cfg, Log: slog.New(slog.DiscardHandler)}}
+	return errors.Join(a.wireReader(), a.wireSources())
+}
+
+func (a *App) wireReader() error {
+	cfg := a.parts.Config
+	var mappings []refs.Mapping
+	for i, raw := range cfg.Service.Mappings {
+		mapping, err := refs.ParseMapping(raw)
+		if err != nil {
+			return fmt.Errorf("clouddriver.mappings[%d]: %w", i, err)
+		}
+		mappings = append(mappings, mapping)
+	}
+	table, err := refs.NewTable(mappings...)
+	if err != nil {
+		return fmt.Errorf("clouddriver.mappings: %w", err)
+	}
+	rules, err := stabilityRules(cfg.Service)
+	a.parts.Live = &live.Reader{Table: table, Health: rules, DetailedPodStatus: cfg.Kubernetes.Jobs.DetailedPodStatus}
+	return err
+}
+
+func stabilityRules(cfg config.Service) (*health.Rules, error) {
+	rules := make([]health.Rule, len(cfg.Stability))
+	for i, raw := range cfg.Stability {
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&rules[i]); err != nil {
+			return nil, fmt.Errorf("clouddriver.stability[%d]: %w", i, err)
+		}
+	}
+	if path := cfg.CustomKindsFile; path != "" {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("read the custom kinds file: %w", err)
+		}
+		more, err := health.ParseCustomKinds(content)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		rules = append(rules, more...)
+	}
+	return health.NewRules(rules...)
+}
+
+func (a *App) wireSources() (err error) {
+	p, cfg := &a.parts, a.parts.Config
+	if p.Registries, err = registry.New(cfg.DockerRegistry, p.Log); err != nil {
+		return err
+	}
+	opts := artifact.Options{Artifacts: cfg.Artifacts, Jenkins: cfg.Jenkins, Registries: p.Registries, MaxBytes: cfg.Service.Limits.ArtifactBytes, Log: p.Log}
+	if cfg.Services.Front50.Enabled {
+		opts.Front50URL = cfg.Services.Front50.BaseURL
+	}
+	p.Sources, err = artifact.New(opts)
+	return err
+}
+
+func (a *App) wireTasks() {
+	p, cfg := &a.parts, a.parts.Config
+	versions := &catalog.Catalog{Store: p.Store, Unlabelled: !cfg.Kubernetes.V2.ApplyAppLabels}
+	users := &usage.Scanner{Table: p.Live.Table, Store: p.Store}
+	binding := bind.Policy{Table: p.Live.Table, KeepTags: cfg.Kubernetes.ArtifactBinding.DockerImage == config.MatchNameOnly}
+	deployer := &deploy.Deployer{Catalog: versions, Binding: binding, Reuse: cfg.Service.Versioning.Reuse}
+	if cfg.Kubernetes.V2.ApplyAppLabels {
+		deployer.ManagedBy = strings.TrimSuffix("spinnaker-"+cfg.Kubernetes.V2.ManagedBySuffix, "-")
+	}
+	p.Versions = &inventory.Versions{Catalog: versions, Usage: users}
+	p.Dispatcher = &dispatch.Dispatcher{
+		Accounts: p.Accounts, Limits: cfg.Service.Limits, Deployer: deployer,
+		Cleaner:  &cleanup.Cleaner{Catalog: versions, Usage: users},
+		Operator: &operation.Operator{Catalog: versions, Binding: binding, Usage: users},
+	}
+	// In a pod this is the pod's name, which is what Orca's recovery looks up.
+	owner, _ := os.Hostname()
+	p.Queue = task.New(task.Options{
+		Store: p.Store, Prepare: p.Dispatcher.Prepare, Owner: owner,
+		Tasks: cfg.Service.Tasks, Limits: cfg.Service.Limits, Metrics: p.Metrics, Log: p.Log,
+	})
+	a.background = append(a.background, p.Queue.Run)
+}
+
+// Addr returns the address that the service listens on.
+func (a *App) Addr() string { return a.listener.Addr().String() }
+
+// Run serves until ctx ends. It returns once requests have been answered and
+// tasks have ended or been handed over.
+func (a *App) Run(ctx context.Context) error {
+	p := a.parts
+	server := &http.Server{
+		Handler: httpapi.New(p), ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
+		// Bodies and replies have deadlines of their own, which a held poll must outlast.
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, run := range a.background {
+		running.Go(func() { run(ctx) })
+	}
+	running.Go(func() {
+		<-ctx.Done()
+		p.Log.Info("stopping")
+		draining, cancel := context.WithTimeout(context.Background(), time.Duration(p.Config.Service.Tasks.Drain))
+		defer cancel()
+		if server.Shutdown(draining) != nil {
+			_ = server.Close()
+		}
+	})
+
+	p.Log.Info("listening", "address", a.Addr(), "accounts", len(p.Accounts.All()), "version", p.Build.Version)
+	err := server.Serve(a.listener)
+	if errors.Is(err, http.ErrServerClosed) {
+		err = nil
+	}
+	stop()
+	running.Wait()
+	p.Registries.Close()
+	return errors.Join(err, p.Store.Close())
+}

@@ -1,0 +1,4 @@
+package app
+
+// wireFleet builds what is served from watch caches.
+func (a *App) wireFleet() {}

@@ -1,0 +1,44 @@
+package app
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/clouddriver/clouddriver/internal/config"
+)
+
+func listen(cfg config.Service) (net.Listener, error) {
+	if cfg.TLS.CertFile == "" {
+		return net.Listen("tcp", cfg.Listen)
+	}
+	if _, err := loadTLS(cfg.TLS); err != nil {
+		return nil, err
+	}
+	// The files are read for each connection, so a renewed certificate needs no restart.
+	return tls.Listen("tcp", cfg.Listen, &tls.Config{
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(cfg.TLS) },
+	})
+}
+
+func loadTLS(files config.TLS) (*tls.Config, error) {
+	certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("clouddriver.tls: %w", err)
+	}
+	loaded := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	if files.ClientCAFile == "" {
+		return loaded, nil
+	}
+	authorities, err := os.ReadFile(files.ClientCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("clouddriver.tls.clientCAFile: %w", err)
+	}
+	loaded.ClientAuth, loaded.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	if !loaded.ClientCAs.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("clouddriver.tls.clientCAFile: %s holds no PEM certificate", files.ClientCAFile)
+	}
+	return loaded, nil
+}

@@ -1,0 +1,145 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/fault"
+)
+
+// Authorizer identifies callers. It is safe for concurrent use.
+type Authorizer struct {
+	fiat    config.Fiat
+	client  *http.Client
+	answers *cache.LRUExpireCache
+	asking  singleflight.Group
+}
+
+// New returns an authorizer. It contacts nothing.
+func New(fiat config.Fiat) *Authorizer {
+	milliseconds := func(n, unset int) time.Duration { return time.Duration(cmp.Or(n, unset)) * time.Millisecond }
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DialContext = (&net.Dialer{Timeout: milliseconds(fiat.ConnectTimeoutMs, 2000)}).DialContext
+	return &Authorizer{
+		fiat: fiat, answers: cache.NewLRUExpireCache(max(fiat.Cache.MaxEntries, 1)),
+		client: &http.Client{
+			Transport: transport, Timeout: milliseconds(fiat.ReadTimeoutMs, 5000),
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+}
+
+// Caller returns the sender of a request with those X-SPINNAKER-USER and
+// X-SPINNAKER-ACCOUNTS headers. It fails if Fiat cannot vouch for them.
+func (a *Authorizer) Caller(ctx context.Context, user, accounts string) (*Caller, error) {
+	c := &Caller{User: cmp.Or(user, Anonymous)}
+	for name := range strings.SplitSeq(strings.ToLower(accounts), ",") {
+		c.claimed = append(c.claimed, strings.TrimSpace(name))
+	}
+	if !a.fiat.Enabled {
+		return c, nil
+	}
+	if known, ok := a.answers.Get(c.User); ok {
+		c.grants = known.(*grants)
+		return c, nil
+	}
+	// Others may be waiting for this answer, so it outlives a caller who hangs up.
+	answer, err, _ := a.asking.Do(c.User, func() (any, error) { return a.ask(context.WithoutCancel(ctx), c.User) })
+	switch {
+	case err == nil:
+		c.grants = answer.(*grants)
+	case a.fiat.LegacyFallback:
+		c.grants = &grants{unknownApplications: true, accounts: map[string][]Action{}}
+		for _, name := range c.claimed {
+			c.grants.accounts[name] = []Action{Read, Write, Execute}
+		}
+	default:
+		return nil, err
+	}
+	return c, nil
+}
+
+func (a *Authorizer) ask(ctx context.Context, user string) (*grants, error) {
+	const tries = 3
+	g, err := a.askOnce(ctx, user)
+	for try := 1; try < tries && fault.Is(err, fault.Unavailable); try++ {
+		time.Sleep(time.Duration(try) * 100 * time.Millisecond)
+		g, err = a.askOnce(ctx, user)
+	}
+	if err == nil {
+		a.answers.Add(user, g, time.Duration(a.fiat.Cache.ExpiresAfterWriteSeconds)*time.Second)
+	}
+	return g, err
+}
+
+type fiatResource struct {
+	Name           string   `json:"name"`
+	Authorizations []Action `json:"authorizations"`
+}
+
+func (a *Authorizer) askOnce(ctx context.Context, user string) (*grants, error) {
+	unknown := fault.New(fault.Forbidden, "Access is denied: Fiat does not know user %s", user)
+	if strings.Trim(user, ".") == "" {
+		// A server would read it as a step in the path.
+		return nil, unknown
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.fiat.BaseURL, "/")+"/authorize/"+url.PathEscape(user), nil)
+	if err != nil {
+		return nil, err
+	}
+	// Fiat's rules for users whom it has not met apply only with this header.
+	req.Header.Set("X-SPINNAKER-USER", user)
+	var answer struct {
+		Admin               bool           `json:"admin"`
+		AccountManager      bool           `json:"accountManager"`
+		UnknownApplications bool           `json:"allowAccessToUnknownApplications"`
+		Accounts            []fiatResource `json:"accounts"`
+		Applications        []fiatResource `json:"applications"`
+		Roles               []fiatResource `json:"roles"`
+	}
+	resp, err := a.client.Do(req)
+	if err == nil {
+		defer func() { _ = resp.Body.Close() }()
+		switch resp.StatusCode {
+		case http.StatusOK:
+			err = json.NewDecoder(io.LimitReader(resp.Body, 64<<20)).Decode(&answer)
+		case http.StatusNotFound:
+			return nil, unknown
+		default:
+			err = fmt.Errorf("status %d", resp.StatusCode)
+		}
+	}
+	if err != nil {
+		// Unavailable denies too, and makes Orca try again where 403 fails a stage.
+		return nil, fault.New(fault.Unavailable, "Access is denied until Fiat answers: %w", err)
+	}
+
+	g := &grants{
+		admin: answer.Admin, manager: answer.AccountManager, unknownApplications: answer.UnknownApplications,
+		accounts: byName(answer.Accounts), applications: byName(answer.Applications),
+	}
+	for _, role := range answer.Roles {
+		g.roles = append(g.roles, strings.ToLower(role.Name))
+	}
+	return g, nil
+}
+
+func byName(resources []fiatResource) map[string][]Action {
+	index := make(map[string][]Action, len(resources))
+	for _, r := range resources {
+		index[strings.ToLower(r.Name)] = r.Authorizations
+	}
+	return index
+}

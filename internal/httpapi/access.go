@@ -1,0 +1,38 @@
+package httpapi
+
+import "github.com/clouddriver/clouddriver/internal/auth"
+
+// access is who may call a route. With any but open, Fiat must know the caller
+// first. A check reads the path's "account" and "application".
+type access struct {
+	name  string
+	check func(*call) error
+}
+
+func allow(*call) error { return nil }
+
+var (
+	// open routes never wait on Fiat, because Fiat, Gate, Igor and probes call
+	// them with no user.
+	open = access{"open", allow}
+	// anyUser routes hold nothing that belongs to an account or an application.
+	anyUser = access{"any user", allow}
+	// byContent routes are checked or filtered by their handlers, because the
+	// account is in the body or in the answer.
+	byContent = access{"by content", allow}
+
+	readAccount     = access{"account READ", func(c *call) error { return c.caller.CheckAccount(c.param("account"), auth.Read) }}
+	writeAccount    = access{"account WRITE", func(c *call) error { return c.caller.CheckAccount(c.param("account"), auth.Write) }}
+	readApplication = access{"application READ", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Read) }}
+	runApplication  = access{"application EXECUTE", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Execute) }}
+	readBoth        = readApplication.and(readAccount)
+)
+
+func (a access) and(b access) access {
+	return access{a.name + " and " + b.name, func(c *call) error {
+		if err := a.check(c); err != nil {
+			return err
+		}
+		return b.check(c)
+	}}
+}

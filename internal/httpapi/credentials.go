@@ -1,0 +1,59 @@
+package httpapi
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/clouddriver/clouddriver/internal/account"
+	"github.com/clouddriver/clouddriver/pkg/spinnaker"
+)
+
+func (s *server) credentialRoutes() []route {
+	// Fiat builds its permissions from these, so they are neither guarded nor filtered.
+	return []route{
+		{http.MethodGet, "/credentials", open, s.listCredentials},
+		{http.MethodGet, "/credentials/:account", open, s.getCredentials},
+		{http.MethodGet, "/credentials/:account/authorized", writeAccount, s.getCredentials},
+	}
+}
+
+func (s *server) listCredentials(c *call) (any, error) {
+	expand, err := c.flag("expand", false)
+	if err != nil {
+		return nil, err
+	}
+	all := []any{}
+	for _, acct := range s.Accounts.All() {
+		all = append(all, s.describe(acct, expand))
+	}
+	for _, registry := range s.Registries.Credentials(s.Config.Credentials, expand) {
+		all = append(all, registry)
+	}
+	return all, nil
+}
+
+func (s *server) getCredentials(c *call) (any, error) {
+	acct, err := c.account()
+	if err == nil {
+		return s.describe(acct, true), nil
+	}
+	if registry, ok := s.Registries.Describe(s.Config.Credentials, c.param("account")); ok {
+		return registry, nil
+	}
+	return nil, err
+}
+
+func (s *server) describe(acct *account.Account, expand bool) spinnaker.Credentials {
+	labels := s.Config.Credentials
+	described := spinnaker.Credentials{
+		Name: acct.Name, Type: "kubernetes", CloudProvider: "kubernetes", Environment: acct.Environment, AccountType: acct.AccountType,
+		RequiredGroupMembership: append([]string{}, acct.RequiredGroupMembership...), Permissions: acct.Permissions,
+		PrimaryAccount:              slices.Contains(labels.PrimaryAccountTypes, acct.AccountType),
+		ChallengeDestructiveActions: slices.Contains(labels.ChallengeDestructiveActionsEnvironments, acct.Environment),
+	}
+	if expand {
+		described.Enabled, described.CacheThreads, described.DockerRegistries = true, max(acct.CacheThreads, 1), []string{}
+		described.Namespaces, described.SpinnakerKindMap = append([]string{}, acct.Namespaces...), acct.SpinnakerKinds()
+	}
+	return described
+}

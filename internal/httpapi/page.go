@@ -1,0 +1,61 @@
+package httpapi
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strconv"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+)
+
+const defaultPageSize, maxPageSize = 100, 1000
+
+// paging reads pageSize, and the key of the last item of the previous page.
+func paging[K any](c *call) (size int, after *K, err error) {
+	size = defaultPageSize
+	if text := c.query("pageSize"); text != "" {
+		if size, err = strconv.Atoi(text); err != nil || size < 1 {
+			return 0, nil, fault.New(fault.Invalid, "pageSize must be a whole number above 0, not %q", text)
+		}
+	}
+	if token := c.query("pageToken"); token != "" {
+		decoded, err := base64.RawURLEncoding.DecodeString(token)
+		if err != nil || json.Unmarshal(decoded, &after) != nil {
+			return 0, nil, fault.New(fault.Invalid, "pageToken is not one that this route gave out")
+		}
+	}
+	return min(size, maxPageSize), after, nil
+}
+
+// page serves one page of what fetch gives in the order of its keys. View
+// returns false for an item that the caller may not see. Such items are passed
+// over, so that no token tells of one.
+func page[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, error), key func(Row) K, view func(Row) (T, bool)) (apiv1.List[T], error) {
+	list := apiv1.List[T]{Items: []T{}}
+	size, after, err := paging[K](c)
+	if err != nil {
+		return list, err
+	}
+	var last K
+	for limit := size + 1; ; limit = maxPageSize {
+		rows, err := fetch(after, limit)
+		if err != nil {
+			return list, err
+		}
+		for _, row := range rows {
+			item, visible := view(row)
+			if visible && len(list.Items) == size {
+				token, err := json.Marshal(last)
+				list.NextPageToken = base64.RawURLEncoding.EncodeToString(token)
+				return list, err
+			}
+			if after = new(key(row)); visible {
+				list.Items, last = append(list.Items, item), *after
+			}
+		}
+		if len(rows) < limit {
+			return list, nil
+		}
+	}
+}

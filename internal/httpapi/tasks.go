@@ -1,0 +1,158 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/auth"
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/request"
+	"github.com/clouddriver/clouddriver/internal/task"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+	"github.com/clouddriver/clouddriver/pkg/spinnaker"
+)
+
+const (
+	// Orca polls at once and then every five seconds. Holding its first poll
+	// for this long saves most stages those five.
+	defaultWait = 2 * time.Second
+	// longestWait stays below Orca's read timeout.
+	longestWait = 100 * time.Second
+)
+
+type (
+	ownerReply struct {
+		Name string `json:"name"`
+	}
+	stageFeature struct {
+		Name    string `json:"name"`
+		Enabled bool   `json:"enabled"`
+	}
+	cacheReply struct {
+		Identifiers map[string][]string `json:"cachedIdentifiersByType"`
+	}
+)
+
+func (s *server) taskRoutes() []route {
+	var stages []stageFeature
+	for _, name := range request.Names() {
+		stages = append(stages, stageFeature{name, true})
+	}
+	return []route{
+		{http.MethodPost, "/kubernetes/ops", byContent, s.postOperations},
+		{http.MethodPost, "/ops", byContent, s.postOperations},
+		{http.MethodPost, "/kubernetes/ops/:name", byContent, s.postOperations},
+		{http.MethodGet, "/task/:id", byContent, s.getTask},
+		{http.MethodGet, "/kubernetes/task/:id/owner", byContent, s.getOwner},
+		{http.MethodPost, "/task/:id", byContent, s.recoverTask},
+		{http.MethodPatch, "/kubernetes/task/:id", byContent, s.recoverTask},
+		{http.MethodPost, "/kubernetes/task/:id/restart", byContent, s.recoverTask},
+		{http.MethodGet, "/features/stages", anyUser, constant(stages)},
+		// Orca's server group stages force a refresh, which live reads do not need.
+		{http.MethodPost, "/cache/:provider/:type", anyUser, constant(cacheReply{map[string][]string{}})},
+		{http.MethodGet, "/cache/:provider/:type", anyUser, constant([]string{})},
+	}
+}
+
+func taskRef(id string) spinnaker.TaskRef {
+	return spinnaker.TaskRef{ID: id, ResourceURI: "/task/" + id}
+}
+
+func (s *server) postOperations(c *call) (any, error) {
+	body, err := c.body()
+	if err != nil {
+		return nil, err
+	}
+	if name := c.param("name"); name != "" {
+		if !json.Valid(body) {
+			return nil, fault.New(fault.Invalid, "the body is not valid JSON")
+		}
+		return s.submitOne(c, name, json.RawMessage(body))
+	}
+	return s.submit(c, body)
+}
+
+// submitOne starts a task for an operation that a route stands for.
+func (s *server) submitOne(c *call, name string, detail any) (spinnaker.TaskRef, error) {
+	body, err := json.Marshal([]map[string]any{{name: detail}})
+	if err != nil {
+		return spinnaker.TaskRef{}, err
+	}
+	return s.submit(c, body)
+}
+
+func (s *server) submit(c *call, body []byte) (spinnaker.TaskRef, error) {
+	sub, err := s.Dispatcher.Submission(c.caller, body, c.query("clientRequestId"), c.req.Header.Get("X-Spinnaker-Application"))
+	if err != nil {
+		return spinnaker.TaskRef{}, err
+	}
+	id, err := s.Queue.Submit(c, sub)
+	c.logged = append(c.logged, "operation", sub.Operation, "account", sub.Account, "task", id, "execution", c.req.Header.Get("X-Spinnaker-Execution-Id"))
+	return taskRef(id), err
+}
+
+// wait reads how long to hold a task's read: "30s", or a number of seconds.
+func (c *call) wait(unset time.Duration) (time.Duration, error) {
+	text := c.query("wait")
+	if text == "" {
+		return unset, nil
+	}
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "s"
+	}
+	wait, err := time.ParseDuration(text)
+	if err != nil || wait < 0 {
+		return 0, fault.New(fault.Invalid, "wait must be a duration such as 30s, not %q", c.query("wait"))
+	}
+	return min(wait, longestWait), nil
+}
+
+// maySee lets whoever may start a task follow it, though WRITE implies no READ.
+func maySee(caller *auth.Caller, t apiv1.Task) bool {
+	return caller.CanSee(t.Account, t.Application) || t.User == caller.User && caller.CanAccount(t.Account, auth.Write)
+}
+
+// task returns the task that the path names, if the caller may see it.
+func (s *server) task(c *call, unsetWait time.Duration) (*task.Record, error) {
+	wait, err := c.wait(unsetWait)
+	if err != nil {
+		return nil, err
+	}
+	id := strings.TrimSuffix(c.param("id"), ":resume")
+	record, err := s.Queue.Get(c, id, wait)
+	if err == nil && !maySee(c.caller, record.V1()) {
+		return nil, fault.New(fault.Forbidden, "Access denied to task %s - required authorization: READ on its account and application", id)
+	}
+	return record, err
+}
+
+func (s *server) getTask(c *call) (any, error) {
+	record, err := s.task(c, defaultWait)
+	if err != nil {
+		return nil, err
+	}
+	return record.Spinnaker(), nil
+}
+
+func (s *server) getOwner(c *call) (any, error) {
+	record, err := s.task(c, 0)
+	if err != nil {
+		return nil, err
+	}
+	return ownerReply{record.Spinnaker().OwnerID}, nil
+}
+
+// recoverTask answers the calls by which Orca revives a task whose pod has died.
+// Another replica takes such a task over unasked, and a finished task never runs
+// again, so each needs only the task's own id, which Orca goes on polling.
+func (s *server) recoverTask(c *call) (any, error) {
+	record, err := s.task(c, 0)
+	if err != nil {
+		return nil, err
+	}
+	t := record.V1()
+	return taskRef(t.ID), c.caller.CheckAccount(t.Account, auth.Write)
+}
