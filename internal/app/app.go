@@ -68,6 +68,7 @@ func New(ctx context.Context, cfg *config.Config, reload func(context.Context) (
 	p.Build.SchemaVersion = p.Store.SchemaVersion()
 	if err = a.wireAccounts(ctx, reload); err == nil {
 		a.wireTasks()
+		a.wireScreens()
 		a.wireFleet()
 		a.listener, err = listen(cfg.Service)
 	}
