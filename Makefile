@@ -1,15 +1,19 @@
 # Each target installs what it needs into .tools/bin; see .ci/tools.
 SHELL := bash
-export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-MODULE  := github.com/clouddriver/clouddriver
-VERSION := $(shell git diff --quiet HEAD 2>/dev/null && git describe --tags --exact-match --match 'v*' 2>/dev/null)
+# A release is a clean checkout of a tag such as v1.2.3.
+VERSION := $(shell git diff --quiet HEAD 2>/dev/null && git describe --tags --exact-match --match 'v[0-9]*' 2>/dev/null)
 COMMIT  := $(shell git rev-parse HEAD 2>/dev/null)
-LDFLAGS := -s -w -X $(MODULE)/internal/buildinfo.version=$(VERSION) -X $(MODULE)/internal/buildinfo.commit=$(COMMIT)
+INFO    := github.com/clouddriver/clouddriver/internal/buildinfo
+LDFLAGS := -s -w -X $(INFO).version=$(VERSION) -X $(INFO).commit=$(COMMIT)
 CLUSTER := etcd kube-apiserver kube-controller-manager
+TESTBED := go run ./internal/cmd/testbed --
 
-.PHONY: build run demo test lint
+.PHONY: help build run demo test race lint chaos bench release dist
+
+help: ## List the targets; most pass ARGS on
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/clouddriver
 	go build -ldflags '$(LDFLAGS)' -o bin/clouddriver ./cmd/clouddriver
@@ -23,10 +27,30 @@ demo: build ## Deploy to two throw-away clusters; ARGS=--stay keeps them up
 
 test: ## Run the tests, on two shared control planes and MySQL
 	@.ci/tools $(CLUSTER) mysqld
-	go run ./internal/cmd/testbed -- go test $(or $(ARGS),./...)
+	$(TESTBED) go test $(or $(ARGS),./...)
+
+race: ## Run the task queue's tests under the race detector
+	@.ci/tools mysqld
+	go test -race ./internal/task
 
 lint: ## Run golangci-lint, go vet and go build
 	@.ci/tools golangci-lint
 	golangci-lint run
 	go vet ./...
 	go build ./...
+
+chaos: build ## Run 2,000 operations while replicas, MySQL and API servers fail
+	@.ci/tools $(CLUSTER) mysqld
+	go run ./internal/cmd/chaos --binary bin/clouddriver --operations 2000 $(ARGS)
+
+bench: build ## Measure speed and memory; see docs/performance.md
+	@.ci/tools $(CLUSTER) mysqld
+	go run ./internal/cmd/bench --binary bin/clouddriver $(ARGS)
+
+OUT := bin/clouddriver
+release: ## Build a static binary at OUT, for GOOS and GOARCH
+	CGO_ENABLED=0 go build -trimpath -tags nomsgpack -ldflags '$(LDFLAGS)' -o $(OUT) ./cmd/clouddriver
+
+dist: ## Put the archives, the chart and their checksums in dist/
+	@.ci/tools helm
+	.ci/dist $(VERSION)
