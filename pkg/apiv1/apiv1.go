@@ -7,6 +7,15 @@ package apiv1
 type List[T any] struct {
 	Items         []T    `json:"items"`
 	NextPageToken string `json:"nextPageToken,omitempty"`
+	// Unreachable names the accounts that the page should have covered and could
+	// not, wholly or in part. Only routes that read clusters set it.
+	Unreachable []Unreachable `json:"unreachable,omitempty"`
+}
+
+// Unreachable is an account that is missing from an answer, and why.
+type Unreachable struct {
+	Account string `json:"account"`
+	Error   string `json:"error"`
 }
 
 // Object locates a Kubernetes object within an account. Kind is spelled as

@@ -23,4 +23,22 @@ type Artifact struct {
 	DeletedAt  time.Time `json:"deletedAt,omitzero"`
 	// UsedBy is filled by the routes that look in the cluster.
 	UsedBy []Object `json:"usedBy,omitzero"`
+	// DuplicateOf is set on an orphan whose content repeats. It is the reference
+	// of the version of the same name that is best kept in its place.
+	DuplicateOf string `json:"duplicateOf,omitempty"`
+}
+
+// PruneRequest is the body of POST /v1/prune, which answers with a Task. Among
+// its changes a version is Deleted, Kept with the reason or, if only the dry run
+// saved it, Skipped.
+type PruneRequest struct {
+	Account string `json:"account"`
+	// Namespace and Application narrow the prune. Empty means all.
+	Namespace   string `json:"namespace,omitempty"`
+	Application string `json:"application,omitempty"`
+	// MinAge spares versions that were made or deployed more recently than this
+	// long ago, such as "72h" or "0s". Empty means 24 hours.
+	MinAge string `json:"minAge,omitempty"`
+	// DryRun must be false for anything to be deleted. Nil means true.
+	DryRun *bool `json:"dryRun,omitempty"`
 }
