@@ -12,6 +12,9 @@
 // TESTBED_SQL=mariadb puts MariaDB in MySQL's place. A missing program is
 // installed by .ci/tools; if that fails, so does the test.
 //
+// A [Proxy] slows or breaks the calls to an API server, and a [Replica] is the
+// service itself as a process that can be killed or frozen.
+//
 // Everything listens on 127.0.0.1. Nothing waits for the disk, so data survives
 // the restart of a server but not of the machine, and writes are faster than
 // they would be in production.

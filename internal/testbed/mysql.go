@@ -155,6 +155,13 @@ func (s *MySQLServer) Restart(ctx context.Context) error {
 	return s.server.start(ctx, s.ready)
 }
 
+// Kill takes the server away until Restart.
+func (s *MySQLServer) Kill() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.server.kill()
+}
+
 // Stop ends the server. It may be called more than once.
 func (s *MySQLServer) Stop() {
 	s.mu.Lock()

@@ -27,6 +27,8 @@ type process struct {
 	path string
 	args []string
 	log  string
+	// env adds to the variables of this process.
+	env []string
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -64,7 +66,7 @@ func (p *process) spawn() error {
 	cmd := exec.Command(p.path, p.args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// Test machines are shorter of cores than of memory.
-	cmd.Env = append(os.Environ(), "GOGC=300")
+	cmd.Env = append(append(os.Environ(), "GOGC=300"), p.env...)
 	cmd.SysProcAttr = childAttributes()
 
 	started, exited := make(chan error), make(chan struct{})

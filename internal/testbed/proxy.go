@@ -1,0 +1,225 @@
+package testbed
+
+import (
+	"bytes"
+	"context"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+// Call is one request that reached a Proxy.
+type Call struct {
+	Method, Path string
+	At           time.Time
+	// Status is the API server's own answer. It is 0 until there is one, and
+	// stays so for a call that was never passed on.
+	Status int
+}
+
+// Match selects calls.
+type Match func(Call) bool
+
+// Any matches every call.
+func Any(Call) bool { return true }
+
+// Writes matches every call that is not a read.
+func Writes(c Call) bool { return c.Method != http.MethodGet }
+
+// On matches calls with that method whose path holds the text.
+func On(method, text string) Match {
+	return func(c Call) bool { return c.Method == method && strings.Contains(c.Path, text) }
+}
+
+// Fault is what happens to one call. The zero value passes it on.
+type Fault struct {
+	// Delay comes before whatever else is set.
+	Delay time.Duration
+	// Hang neither passes the call on nor answers it.
+	Hang bool
+	// Status answers in the API server's place, with a Retry-After header if
+	// RetryAfter, in seconds, is set.
+	Status, RetryAfter int
+	// LoseReply passes the call on. The caller then gets Status or, if that is
+	// not set, a broken stream.
+	LoseReply bool
+
+	hold *Hold
+}
+
+// Proxy stands between a client and an API server, on loopback, and counts,
+// slows or breaks calls. It is safe for concurrent use.
+type Proxy struct {
+	// Config leads through the proxy, as the user that it was started for.
+	Config *rest.Config
+
+	server   *httptest.Server
+	upstream *httputil.ReverseProxy
+	closing  context.Context
+	close    context.CancelFunc
+
+	mu      sync.Mutex
+	latency time.Duration
+	rules   []*func(Call) Fault
+	calls   []Call
+}
+
+// StartProxy starts a proxy for the API server and the token of config.
+func StartProxy(config *rest.Config) (*Proxy, error) {
+	target, err := url.Parse(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(config))
+	if err != nil {
+		return nil, err
+	}
+	quiet := log.New(io.Discard, "", 0)
+	p := &Proxy{upstream: &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ErrorLog: quiet,
+	}}
+	p.closing, p.close = context.WithCancel(context.Background())
+	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
+	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.StartTLS()
+	p.Config = endpoint{
+		Host: p.server.URL, Token: config.BearerToken,
+		CA: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw}),
+	}.config()
+	return p, nil
+}
+
+// Proxy starts a proxy for the cluster that lasts as long as the test.
+func (c *Cluster) Proxy(t testing.TB) *Proxy {
+	t.Helper()
+	p, err := StartProxy(c.Config)
+	if err != nil {
+		t.Fatalf("start a proxy for %s: %v", c.Name, err)
+	}
+	t.Cleanup(p.Close)
+	return p
+}
+
+// Close breaks off every open call and stops listening.
+func (p *Proxy) Close() {
+	p.close()
+	p.server.CloseClientConnections()
+	p.server.Close()
+}
+
+// SetLatency adds that much time to every call, as a distant cluster would.
+func (p *Proxy) SetLatency(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.latency = d
+}
+
+// Inject asks choose about each call, one call at a time, until stop is called.
+// Of several rules, the oldest that chooses a fault wins.
+func (p *Proxy) Inject(choose func(Call) Fault) (stop func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rules = append(p.rules, &choose)
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.rules = slices.DeleteFunc(p.rules, func(rule *func(Call) Fault) bool { return rule == &choose })
+	}
+}
+
+// Fail gives the next matching calls these faults, one each.
+func (p *Proxy) Fail(match Match, faults ...Fault) {
+	p.Inject(func(c Call) (fault Fault) {
+		if len(faults) > 0 && match(c) {
+			fault, faults = faults[0], faults[1:]
+		}
+		return fault
+	})
+}
+
+// Calls returns the matching calls so far, in the order of their arrival.
+func (p *Proxy) Calls(match Match) []Call {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.calls), func(c Call) bool { return !match(c) })
+}
+
+// Applied counts the matching calls that the API server carried out.
+func (p *Proxy) Applied(match Match) int {
+	return len(p.Calls(func(c Call) bool { return match(c) && c.Status/100 == 2 }))
+}
+
+func (p *Proxy) admit(req *http.Request) (index int, fault Fault) {
+	call := Call{Method: req.Method, Path: req.URL.Path, At: time.Now()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.calls = append(p.calls, call)
+	for _, choose := range p.rules {
+		if fault = (*choose)(call); fault != (Fault{}) {
+			break
+		}
+	}
+	fault.Delay += p.latency
+	return len(p.calls) - 1, fault
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, req *http.Request) {
+	// A call that has arrived in full can outlive its caller.
+	body, err := io.ReadAll(req.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	index, fault := p.admit(req)
+	forward := func(ctx context.Context, w http.ResponseWriter) {
+		upstream := *p.upstream
+		upstream.ModifyResponse = func(reply *http.Response) error {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.calls[index].Status = reply.StatusCode
+			return nil
+		}
+		upstream.ServeHTTP(w, req.WithContext(ctx))
+	}
+	forwardUnheard := func() *httptest.ResponseRecorder {
+		reply := httptest.NewRecorder()
+		forward(p.closing, reply)
+		return reply
+	}
+
+	time.Sleep(fault.Delay)
+	if fault.LoseReply {
+		forwardUnheard()
+	}
+	switch {
+	case fault.hold != nil:
+		fault.hold.serve(p.closing, w, forwardUnheard)
+	case fault.Status != 0:
+		if fault.RetryAfter > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(fault.RetryAfter))
+		}
+		http.Error(w, "injected fault", fault.Status)
+	case fault.Hang:
+		select {
+		case <-req.Context().Done():
+		case <-p.closing.Done():
+		}
+		panic(http.ErrAbortHandler)
+	case fault.LoseReply:
+		panic(http.ErrAbortHandler)
+	default:
+		forward(req.Context(), w)
+	}
+}
