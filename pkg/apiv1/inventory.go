@@ -51,11 +51,11 @@ type TagKind string
 
 // The kinds of tag.
 const (
-	// TagRelease is a full version: 1.4.2, v2.0.0-rc.1.
+	// TagRelease is a version: 1.4.2, v2.0.0-rc.1.
 	TagRelease TagKind = "release"
 	// TagHash is a commit: 9fceb02, main-9fceb02.
 	TagHash TagKind = "hash"
-	// TagFloating is expected to move: latest, main, 1.4, or no tag at all.
+	// TagFloating is expected to move: latest, main, 1.4-SNAPSHOT, or no tag at all.
 	TagFloating TagKind = "floating"
 	// TagOther is any other tag, or a digest in the place of one.
 	TagOther TagKind = "other"
