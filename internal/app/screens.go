@@ -1,4 +1,17 @@
 package app
 
+import (
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/watch"
+)
+
 // wireScreens builds the watch caches, and what Deck reads from them.
-func (a *App) wireScreens() {}
+func (a *App) wireScreens() {
+	p, cfg := &a.parts, a.parts.Config
+	p.Screens.Caches = watch.New(watch.Options{
+		Accounts: p.Accounts, Store: p.Store, Table: p.Live.Table, Health: p.Live.Health, Log: p.Log,
+		IdleAfter: time.Duration(cfg.Service.Cache.IdleAfter), Timeout: time.Duration(cfg.Service.Clusters.RequestTimeout),
+	})
+	a.background = append(a.background, p.Screens.Caches.Run)
+}
