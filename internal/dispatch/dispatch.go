@@ -15,10 +15,12 @@ import (
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/deploy"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/inventory"
 	"github.com/clouddriver/clouddriver/internal/operation"
 	"github.com/clouddriver/clouddriver/internal/request"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/internal/task"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -92,6 +94,28 @@ func (d *Dispatcher) Submission(caller *auth.Caller, body []byte, requestID, app
 	return sub, nil
 }
 
+// Plan says what a body would do. A caller who may send it but may not read what
+// it replaces gets no diffs.
+func (d *Dispatcher) Plan(ctx context.Context, caller *auth.Caller, body []byte) (*apiv1.Plan, error) {
+	operations, acct, err := d.Check(caller, body)
+	if err != nil {
+		return nil, err
+	}
+	if len(operations) > 1 {
+		return nil, fault.New(fault.Invalid, "the body holds %d operations, and only one can be planned, since each depends on what those before it did", len(operations))
+	}
+	req, ok := operations[0].Detail.(*request.Deploy)
+	if !ok {
+		return nil, fault.New(fault.Invalid, "%s cannot be planned; only deployManifest and runJob can", operations[0].Name)
+	}
+	plan, err := d.Deployer.Preview(ctx, acct, req, func(application string) bool { return caller.CanSee(acct.Name, application) })
+	if fault.Is(err, fault.NotFound) {
+		// A 404 would say that there is no such route.
+		err = fault.Wrap(fault.Invalid, err)
+	}
+	return plan, err
+}
+
 // Prepare readies a stored request, which was checked when it was accepted.
 func (d *Dispatcher) Prepare(body []byte) ([]task.Operation, error) {
 	operations, err := request.Decode(body, d.Limits)
@@ -131,6 +155,10 @@ func (d *Dispatcher) do(ctx context.Context, run *task.Run, acct *account.Accoun
 		return nil, d.Operator.Restart(ctx, run, acct, req)
 	case *request.Traffic:
 		return nil, d.Operator.Traffic(ctx, run, acct, req)
+	case *request.Prune:
+		return nil, inventory.Prune(ctx, d.Cleaner, run, acct, req)
+	case *request.Reindex:
+		return nil, inventory.ReindexAsTask(ctx, d.Cleaner.Catalog, run, acct)
 	case *request.DestroyJob:
 		run.Log("Nothing is deleted, because Orca does not say which Job it means. To stop one, use Delete (Manifest) or DELETE on its status route.")
 		return nil, nil

@@ -55,7 +55,7 @@ var decoders = map[string]func(fields) Detail{
 	"destroyJob":             func(fields) Detail { return &DestroyJob{} },
 }
 
-// Names returns the operations that Decode knows, sorted.
+// Names returns the operations that Orca's stages can send, sorted.
 func Names() []string { return slices.Sorted(maps.Keys(decoders)) }
 
 // Decode reads a JSON array of one-key objects. All must name one account.
@@ -95,6 +95,9 @@ func Decode(body []byte, limits config.Limits) ([]Operation, error) {
 
 func decodeOperation(name string, value any) (op Operation, err error) {
 	decode := decoders[name]
+	if decode == nil {
+		decode = maintenance[name]
+	}
 	if decode == nil {
 		return op, fault.New(fault.Invalid, "unknown operation %q; the operations are %s", name, strings.Join(Names(), ", "))
 	}

@@ -1,0 +1,111 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/account"
+	"github.com/clouddriver/clouddriver/internal/catalog"
+	"github.com/clouddriver/clouddriver/internal/cleanup"
+	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/request"
+	"github.com/clouddriver/clouddriver/internal/store"
+	"github.com/clouddriver/clouddriver/internal/task"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+)
+
+// Prune deletes the versions of config that are not current and that nothing
+// needs. It reads the cluster, never a cache, and deletes as a cleanup does. It
+// stores no plan, because doing it again has no second effect.
+func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *account.Account, req *request.Prune) error {
+	view, err := cleaner.Catalog.View(acct)
+	if err != nil {
+		return err
+	}
+	s, err := newSurvey(ctx, cleaner.Catalog, view, req.Namespace)
+	if err != nil {
+		return err
+	}
+	for _, kind := range configKinds {
+		if err := s.read(ctx, kind, req.Namespace); err != nil {
+			return err
+		}
+	}
+	for _, warning := range s.warnings {
+		run.Warn("%s", warning)
+	}
+
+	old := slices.DeleteFunc(findSuperseded(s.versions, s.stored), func(v superseded) bool {
+		if req.Application != "" && v.Application != req.Application {
+			return true
+		}
+		reason := spared(v, req.MinAge)
+		if reason != "" {
+			run.Record(v.ref(), apiv1.Kept, reason)
+		}
+		return reason != ""
+	})
+	for _, group := range byNamespace(old) {
+		if req.DryRun {
+			err = rehearseRemoval(ctx, cleaner, run, acct, group)
+		} else {
+			err = remove(ctx, cleaner, run, view, s.stored, group)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spared returns why a version stays whether or not it is used, or "".
+func spared(v superseded, minAge time.Duration) string {
+	switch {
+	case v.heldBy > 0:
+		return fmt.Sprintf("it is among the %d most recent, which max-version-history keeps", v.heldBy)
+	case minAge > 0 && time.Since(store.Time(max(v.CreatedAt, v.DeployedAt))) < minAge:
+		return fmt.Sprintf("it was made or deployed less than %s ago (minAge)", minAge)
+	}
+	return ""
+}
+
+func remove(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, view *catalog.View, stored rows, old []superseded) error {
+	var candidates []cleanup.Candidate
+	for _, v := range old {
+		if _, known := stored.of(v.version); !known {
+			// The row outlives the object, so that an artifact which names this version
+			// can still be bound by its content. With no time, it cannot become current.
+			row := v.Version
+			row.DeployedAt = 0
+			run.SaveVersions(row)
+		}
+		candidates = append(candidates, cleanup.Candidate{Target: kube.Builtin(v.Kind).At(v.Namespace, v.Reference()), Live: v.live})
+	}
+	_, err := cleaner.Remove(ctx, run, view, candidates)
+	return err
+}
+
+// rehearseRemoval makes the checks of Cleaner.Remove for one namespace.
+func rehearseRemoval(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *account.Account, old []superseded) error {
+	users, unsure := cleaner.Usage.Scan(ctx, acct, old[0].Namespace, refsOf(old))
+	if unsure != nil && (ctx.Err() != nil || task.Interrupted(unsure)) {
+		return unsure
+	}
+	for _, v := range old {
+		switch pinnedBy, err := cleaner.Catalog.Store.Pinned(ctx, v.ref(), v.UID); {
+		case err != nil:
+			return err
+		case pinnedBy != "":
+			run.Record(v.ref(), apiv1.Kept, "the unfinished task "+pinnedBy+" needs it")
+		case len(users[v.ref()]) > 0:
+			run.Record(v.ref(), apiv1.Kept, "it is used by "+users.Describe(v.ref()))
+		case unsure != nil:
+			run.Record(v.ref(), apiv1.Kept, "cannot tell whether it is used: "+unsure.Error())
+		default:
+			run.Record(v.ref(), apiv1.Skipped, "it would be deleted, but this is a dry run")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package request
+
+import (
+	"time"
+
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// The operations that routes under /v1 start. No stage of Orca's sends them.
+const (
+	PruneOperation   = "pruneArtifacts"
+	ReindexOperation = "reindexArtifacts"
+)
+
+var maintenance = map[string]func(fields) Detail{
+	PruneOperation:   decodePrune,
+	ReindexOperation: func(fields) Detail { return &Reindex{} },
+}
+
+// Prune deletes the versions of config that nothing needs.
+type Prune struct {
+	// Namespace and Application are empty for all.
+	Namespace, Application string
+	MinAge                 time.Duration
+	DryRun                 bool
+}
+
+// Touches returns the namespace, so that the account's limits are checked.
+func (p *Prune) Touches() []manifest.Ref {
+	if p.Namespace == "" {
+		return nil
+	}
+	return []manifest.Ref{{Kind: manifest.Namespace, Name: p.Namespace}}
+}
+
+func decodePrune(f fields) Detail {
+	p := &Prune{Namespace: f.namespace("namespace"), Application: f.text("application"), MinAge: 24 * time.Hour, DryRun: f.boolean("dryRun", true)}
+	if p.Namespace == "" && f.has("namespace") {
+		// A script's slip must not widen a prune to every namespace.
+		f.fail("namespace", "%q is not a valid namespace", f.text("namespace"))
+	}
+	if f.has("minAge") {
+		var err error
+		if p.MinAge, err = time.ParseDuration(f.text("minAge")); err != nil || p.MinAge < 0 {
+			f.fail("minAge", "must be a duration such as 72h, not %q", f.text("minAge"))
+		}
+	}
+	return p
+}
+
+// Reindex rebuilds an account's rows in the artifact store from its cluster.
+type Reindex struct{}
+
+// Touches returns nothing, since a reindex only reads.
+func (*Reindex) Touches() []manifest.Ref { return nil }
