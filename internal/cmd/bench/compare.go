@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// compare gives each Clouddriver, and the floor, the same work on one cluster.
+func (b *bench) compare(ctx context.Context) error {
+	ours, err := b.startOurs(ctx, "", "")
+	if err != nil {
+		return err
+	}
+	defer ours.stop()
+	drivers := []*driver{ours}
+	if b.peerBinary != "" {
+		peer, err := b.startPeer(ctx)
+		if err != nil {
+			return err
+		}
+		defer peer.stop()
+		drivers = append(drivers, peer)
+	}
+	if b.otherURL != "" {
+		other := &driver{name: b.otherURL, url: b.otherURL, account: b.otherAccount}
+		if other.namespace, err = b.newNamespace(ctx); err != nil {
+			return err
+		}
+		drivers = append(drivers, other)
+	}
+	floor, err := b.newNamespace(ctx)
+	if err != nil {
+		return err
+	}
+	for _, measure := range []func(context.Context, []*driver, string) error{b.compareDeploys, b.compareRedeploys, b.compareReads} {
+		if err := measure(ctx, drivers, floor); err != nil {
+			return err
+		}
+	}
+	fmt.Println("Peak memory over all of that")
+	for _, d := range drivers {
+		if d.process != nil {
+			_, peak := d.process.memory()
+			fmt.Printf("  %-28s %.1f MiB\n", d.name, peak)
+		}
+	}
+	return nil
+}
+
+func each(drivers []*driver, do func(ctx context.Context, d *driver) error) (contenders []work) {
+	for _, d := range drivers {
+		contenders = append(contenders, work{d.name, func(ctx context.Context, _ int) error { return do(ctx, d) }})
+	}
+	return contenders
+}
+
+func (b *bench) compareDeploys(ctx context.Context, drivers []*driver, floor string) error {
+	if err := errors.Join(b.create(ctx, floor, service("web")), b.create(ctx, floor, deployment("web", ""))); err != nil {
+		return err
+	}
+	var contenders []work
+	before, deploys := map[*driver]time.Duration{}, 0
+	for _, d := range drivers {
+		// The first deploy opens connections and fills caches.
+		if err := d.deploy(ctx, "small", smallApplication(-1)); err != nil {
+			return err
+		}
+		if contenders = append(contenders, d.smallDeploy(d.name)); d.process != nil {
+			before[d] = d.process.cpu()
+		}
+	}
+	contenders = append(contenders, work{"floor", func(ctx context.Context, round int) error {
+		deploys++
+		name := "web-config-" + strconv.Itoa(round)
+		createErr := b.create(ctx, floor, configMap(name, name))
+		_, serviceErr := b.resource("Service", floor).Get(ctx, "web", metav1.GetOptions{})
+		_, getErr := b.resource("Deployment", floor).Get(ctx, "web", metav1.GetOptions{})
+		_, patchErr := b.resource("Deployment", floor).Patch(ctx, "web", types.StrategicMergePatchType, manifest.Encode(deployment("web", name)), metav1.PatchOptions{})
+		return errors.Join(createErr, serviceErr, getErr, patchErr)
+	}})
+	if err := race(ctx, "Changed ConfigMap, Service and Deployment, from POST to finished task", b.rounds, settle, contenders...); err != nil {
+		return err
+	}
+	fmt.Println("Service CPU for one such deploy")
+	for _, d := range drivers {
+		if d.process != nil {
+			fmt.Printf("  %-28s %.2f ms\n", d.name, milliseconds(d.process.cpu()-before[d])/float64(deploys))
+		}
+	}
+	return nil
+}
+
+func (b *bench) compareRedeploys(ctx context.Context, drivers []*driver, floor string) error {
+	objects, err := b.largeApplication()
+	for i := 0; i < len(objects) && err == nil; i++ {
+		err = b.create(ctx, floor, objects[i])
+	}
+	if err != nil {
+		return err
+	}
+	contenders := append(each(drivers, func(ctx context.Context, d *driver) error { return d.deploy(ctx, "large", objects) }),
+		work{"floor", func(ctx context.Context, _ int) error {
+			return times(ctx, len(objects), func(ctx context.Context, i int) error {
+				_, err := b.resource(objects[i]["kind"], floor).Get(ctx, manifest.String(objects[i], "metadata", "name"), metav1.GetOptions{})
+				return err
+			})
+		}})
+	return race(ctx, fmt.Sprintf("%d objects again, unchanged", len(objects)), b.rounds/20, settle, contenders...)
+}
+
+func (b *bench) compareReads(ctx context.Context, drivers []*driver, floor string) error {
+	contenders := append(each(drivers, func(ctx context.Context, d *driver) error { return d.readStability(ctx) }),
+		work{"floor", func(ctx context.Context, _ int) error {
+			_, err := b.resource("Deployment", floor).Get(ctx, "web", metav1.GetOptions{})
+			return err
+		}})
+	if err := race(ctx, "Stability read", 3*b.rounds, 0, contenders...); err != nil {
+		return err
+	}
+
+	// All share the cluster, so each has an application of its own.
+	const size = 77
+	application := func(d *driver) string { return "wide" + d.namespace[len("bench-"):] }
+	for _, d := range drivers {
+		if err := d.deploy(ctx, application(d), deployments(size)); err != nil {
+			return err
+		}
+	}
+	time.Sleep(3 * time.Second)
+	return race(ctx, fmt.Sprintf("Server groups of an application with %d Deployments", size), b.rounds, settle/4, each(drivers, func(ctx context.Context, d *driver) error {
+		return d.get(ctx, "/applications/"+application(d)+"/serverGroups")
+	})...)
+}

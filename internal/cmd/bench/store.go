@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	_ "github.com/go-sql-driver/mysql" // registers the driver
+	_ "modernc.org/sqlite"             // registers the driver
+)
+
+// fullStore compares a store with 1,000,000 versions and 100,000 tasks to one
+// with a single page of versions, on each database.
+func (b *bench) fullStore(ctx context.Context) error {
+	for _, engine := range []string{"SQLite", "MySQL"} {
+		var drivers []*driver
+		for _, size := range []struct {
+			name            string
+			versions, tasks int
+		}{{"nearly empty", 1000, 100}, {"full", 1000000, 100000}} {
+			d, err := b.startFilled(ctx, engine, size.versions, size.tasks)
+			if err != nil {
+				return err
+			}
+			defer d.stop()
+			d.name = size.name
+			drivers = append(drivers, d)
+		}
+		if err := race(ctx, engine+": small deploy", b.rounds/2, settle, drivers[0].smallDeploy(drivers[0].name), drivers[1].smallDeploy(drivers[1].name)); err != nil {
+			return err
+		}
+		for _, path := range []string{"/v1/artifacts", "/v1/artifacts?account=a-000", "/v1/artifacts?application=app-000", "/v1/artifacts?namespace=ns-000", "/v1/tasks"} {
+			err := race(ctx, engine+": GET "+path, b.rounds/2, 0, each(drivers, func(ctx context.Context, d *driver) error { return d.get(ctx, path) })...)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// startFilled starts the service, so that it makes its tables, and fills them
+// in SQL, since a million deploys would take hours. Each account gets 100 names
+// with 10 versions each.
+func (b *bench) startFilled(ctx context.Context, engine string, versions, tasks int) (d *driver, err error) {
+	var db *sql.DB
+	var database string
+	pad := func(prefix, number string) string { return fmt.Sprintf("printf('%s%%03d', %s)", prefix, number) }
+	divide := "/"
+	if engine == "SQLite" {
+		path := filepath.Join(b.dir, fmt.Sprintf("%d.db", versions))
+		database = "sqlite://" + path
+		db, err = sql.Open("sqlite", "file:"+path+"?_pragma=busy_timeout(10000)&_pragma=cache_size(-500000)")
+	} else if database, err = b.sql.CreateDatabase(ctx); err == nil {
+		db, _, err = openMySQL(database)
+		pad = func(prefix, number string) string {
+			return fmt.Sprintf("CONCAT('%s', LPAD(%s, GREATEST(3, LENGTH(%[2]s)), '0'))", prefix, number)
+		}
+		divide = "DIV"
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	if d, err = b.startOurs(ctx, database, ""); err != nil {
+		return nil, err
+	}
+	d.stop()
+
+	numbers := func(n int) string {
+		digits := "(SELECT 0 AS d UNION ALL SELECT " + strings.Join(strings.Split("123456789", ""), " UNION ALL SELECT ") + ")"
+		sum, from := "t1.d", digits+" t1"
+		for scale := 10; scale < n; scale *= 10 {
+			sum, from = fmt.Sprintf("%s + t%d.d * %[2]d", sum, scale), fmt.Sprintf("%s t%d CROSS JOIN %s", digits, scale, from)
+		}
+		return fmt.Sprintf("(SELECT %s AS n FROM %s) numbers ORDER BY n", sum, from)
+	}
+	group, now := "n "+divide+" 1000", time.Now().UnixMilli()
+	for _, statement := range []string{
+		fmt.Sprintf(`INSERT INTO cd_artifacts (account, name, kind, namespace, number, uid, digest, application, task_id, user_name, created_at, deployed_at, alone_at, deleted_at)
+			SELECT %s, %s, 'configMap', %s, n %% 10, %s, 'sha256:%s', %s, '', '', 1 + n, 1 + n, 0, 0 FROM %s`,
+			pad("a-", group), pad("config-", "(n "+divide+" 10) % 100"), pad("ns-", group), pad("uid-", "n"), strings.Repeat("0", 64), pad("app-", group), numbers(versions)),
+		fmt.Sprintf(`INSERT INTO cd_tasks (id, request_id, operation, account, application, user_name, state, attempt, owner, step, created_at, finished_at)
+			SELECT %[1]s, %[1]s, 'deployManifest', %[2]s, %[3]s, '', 'succeeded', 1, '', 1, %[4]d, %[4]d FROM %[5]s`,
+			pad("0-", "n"), pad("a-", "n % 1000"), pad("app-", "n % 1000"), now, numbers(tasks)),
+	} {
+		if _, err := db.ExecContext(ctx, statement); err != nil {
+			return nil, err
+		}
+	}
+	return b.startOurs(ctx, database, "")
+}
