@@ -170,6 +170,7 @@ func (a *App) Addr() string { return a.listener.Addr().String() }
 // Run serves until ctx ends. It returns once requests have been answered and
 // tasks have ended or been handed over.
 func (a *App) Run(ctx context.Context) error {
+	defer holdHeapFloor()()
 	p := a.parts
 	server := &http.Server{
 		Handler: httpapi.New(p), ErrorLog: slog.NewLogLogger(p.Log.Handler(), slog.LevelDebug),
