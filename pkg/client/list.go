@@ -5,16 +5,20 @@ import (
 	"iter"
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
+const largestPage = "1000"
+
 // items fetches each page when the loop reaches it. An error is the last
 // thing yielded.
 func items[T any](ctx context.Context, c *Client, path string, filter url.Values) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
+		var unreachable []apiv1.Unreachable
 		for query := maps.Clone(filter); ; {
 			page, err := get[apiv1.List[T]](ctx, c, path, query)
 			if err != nil {
@@ -26,10 +30,18 @@ func items[T any](ctx context.Context, c *Client, path string, filter url.Values
 					return
 				}
 			}
+			for _, missed := range page.Unreachable {
+				if !slices.ContainsFunc(unreachable, func(u apiv1.Unreachable) bool { return u.Account == missed.Account }) {
+					unreachable = append(unreachable, missed)
+				}
+			}
 			if page.NextPageToken == "" {
-				return
+				break
 			}
 			query.Set("pageToken", page.NextPageToken)
+		}
+		if len(unreachable) > 0 {
+			yield(*new(T), &UnreachableError{unreachable})
 		}
 	}
 }
@@ -63,7 +75,7 @@ type ArtifactFilter struct {
 // Artifacts lists the versions in the artifact store, and pages as Tasks does.
 func (c *Client) Artifacts(ctx context.Context, f ArtifactFilter) iter.Seq2[apiv1.Artifact, error] {
 	return items[apiv1.Artifact](ctx, c, "/v1/artifacts", params("account", f.Account, "namespace", f.Namespace,
-		"application", f.Application, "type", f.Type, "name", f.Name, "deleted", strconv.FormatBool(f.IncludeDeleted)))
+		"application", f.Application, "type", f.Type, "name", f.Name, "deleted", strconv.FormatBool(f.IncludeDeleted), "pageSize", largestPage))
 }
 
 // ArtifactVersions returns one artifact's versions in an account, checked

@@ -13,6 +13,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
+const opsPath = "/kubernetes/ops"
+
 // Operation is anything that POST /kubernetes/ops takes.
 type Operation struct {
 	// Name is "scaleManifest", "deleteManifest" and so on.
@@ -47,7 +49,7 @@ func (e *TaskError) Error() string {
 
 // Submit starts an operation and returns its task's id.
 func (c *Client) Submit(ctx context.Context, op Operation) (taskID string, err error) {
-	return c.start(ctx, "/kubernetes/ops", op.RequestID, op.body())
+	return c.start(ctx, opsPath, op.RequestID, op.body())
 }
 
 func (c *Client) start(ctx context.Context, path, requestID string, body any) (taskID string, err error) {
@@ -95,7 +97,11 @@ func (c *Client) poll(ctx context.Context, taskID string) (*Result, error) {
 
 // Run is Submit followed by Wait.
 func (c *Client) Run(ctx context.Context, op Operation) (*Result, error) {
-	taskID, err := c.Submit(ctx, op)
+	return c.run(ctx, opsPath, op.RequestID, op.body())
+}
+
+func (c *Client) run(ctx context.Context, path, requestID string, body any) (*Result, error) {
+	taskID, err := c.start(ctx, path, requestID, body)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+	"github.com/clouddriver/clouddriver/pkg/client"
+)
+
+var taskStates = []string{string(apiv1.TaskQueued), string(apiv1.TaskRunning), string(apiv1.TaskSucceeded), string(apiv1.TaskFailed)}
+
+func tasksCommand() *cobra.Command {
+	cmd := newRemote(&cobra.Command{
+		Use:     "tasks [ID]",
+		Short:   "List who did what, or show one task's changes and bindings",
+		Example: "  clouddriver tasks --app shop --state failed\n  clouddriver tasks ID --wait",
+		Args:    cobra.MaximumNArgs(1),
+	})
+	var filter client.TaskFilter
+	account := cmd.accountFlag()
+	cmd.textFlag(&filter.Application, "app", "", "only this `application`")
+	state := cmd.Flags().String("state", "", "only this `state`: "+strings.Join(taskStates, ", "))
+	cmd.complete("state", cobra.FixedCompletions(taskStates, cobra.ShellCompDirectiveNoFileComp))
+	limit := cmd.Flags().Uint("limit", 20, "list at most this many, newest first; 0 for all")
+	wait := cmd.Flags().Bool("wait", false, "with ID, wait for the task to end, and fail if it failed")
+	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) (err error) {
+		switch {
+		case len(args) == 1:
+			return showTask(ctx, c, out, args[0], *wait)
+		case *wait:
+			return usageError("--wait needs a task's id")
+		case *state != "" && !slices.Contains(taskStates, *state):
+			return usageError("--state must be one of %s, not %q", strings.Join(taskStates, ", "), *state)
+		}
+		if filter.Account, err = account(); err != nil {
+			return err
+		}
+		filter.State = apiv1.TaskState(*state)
+		more := false
+		_, err = listing[apiv1.Task]{
+			heading: taskHeading, empty: "No tasks.", rows: taskRows,
+		}.print(out, func(yield func(apiv1.Task, error) bool) {
+			var seen uint
+			for task, err := range c.Tasks(ctx, filter) {
+				if seen++; *limit > 0 && seen > *limit {
+					more = true
+					return
+				}
+				if !yield(task, err) {
+					return
+				}
+			}
+		})
+		if more {
+			out.note("There are older tasks. --limit 0 lists them all.")
+		}
+		return err
+	})
+}
+
+const taskHeading = "ID,OPERATION,ACCOUNT,APP,USER,STATE,AGE,TOOK"
+
+func taskRows(t apiv1.Task) [][]string {
+	took := ""
+	if !t.FinishedAt.IsZero() {
+		took = t.FinishedAt.Sub(t.CreatedAt).Round(time.Millisecond).String()
+	}
+	return [][]string{{t.ID, t.Operation, t.Account, t.Application, t.User, string(t.State), age(t.CreatedAt), took}}
+}
+
+func showTask(ctx context.Context, c *client.Client, out *output, id string, wait bool) (err error) {
+	var task *apiv1.Task
+	if wait {
+		var result *client.Result
+		result, err = c.Wait(ctx, id)
+		if task = taskOf(result, err); task == nil {
+			return err
+		}
+	} else {
+		task = new(apiv1.Task)
+		if *task, err = c.Task(ctx, id); err != nil {
+			return err
+		}
+	}
+	if out.data(task); out.forPeople() {
+		out.table("", taskHeading, taskRows(*task))
+		out.line("")
+		out.effects(task.Changes, task.Bindings, task.Warnings)
+		if task.Error != "" && err == nil {
+			out.line("  error: %s", task.Error)
+		}
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+	"github.com/clouddriver/clouddriver/pkg/client"
+)
+
+func pruneCommand() *cobra.Command {
+	cmd := newRemote(&cobra.Command{
+		Use:   "prune --account ACCOUNT...",
+		Short: "Delete orphaned versions; a dry run without --delete",
+		Long: "Delete the versions that 'clouddriver orphans' lists, checking each again first.\n" +
+			"Young versions and those within their max-version-history are kept.",
+		Example: "  clouddriver prune --account prod\n  clouddriver prune --account prod --min-age 168h --delete",
+	})
+	scope := scopeFlags(cmd, "an `account` to prune")
+	cmd.require("account")
+	remove := cmd.Flags().Bool("delete", false, "delete; without it, only say what would go")
+	minAge := cmd.Flags().Duration("min-age", 24*time.Hour, "keep versions that were made or deployed within this time")
+	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
+		err := eachAccount(ctx, c, out, scope.Accounts, func(account string) (*client.Result, error) {
+			return c.Prune(ctx, apiv1.PruneRequest{
+				Account: account, Namespace: scope.Namespace, Application: scope.Application, MinAge: minAge.String(), DryRun: new(!*remove),
+			})
+		}, func(counts map[apiv1.Outcome]int) string {
+			if *remove {
+				return "deleted " + plural(counts[apiv1.Deleted], "version") + " and kept " + plural(counts[apiv1.Kept], "version")
+			}
+			return "would delete " + plural(counts[apiv1.Skipped], "version") + " and keep " + plural(counts[apiv1.Kept], "version")
+		})
+		if err == nil && !*remove {
+			out.note("This was a dry run. Add --delete to delete.")
+		}
+		return err
+	})
+}
+
+func reindexCommand() *cobra.Command {
+	cmd := newRemote(&cobra.Command{Use: "reindex --account ACCOUNT...", Short: "Rebuild the artifact store from an account's cluster"})
+	var accounts []string
+	cmd.accountsFlag(&accounts, "an `account` to reindex")
+	cmd.require("account")
+	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
+		return eachAccount(ctx, c, out, accounts,
+			func(account string) (*client.Result, error) { return c.Reindex(ctx, account) },
+			func(map[apiv1.Outcome]int) string { return "reindexed" })
+	})
+}
+
+// eachAccount runs a task in one account after another until one fails, and
+// shows each. SumUp words a task that succeeded, from its number of each outcome.
+func eachAccount(ctx context.Context, c *client.Client, out *output, accounts []string,
+	run func(account string) (*client.Result, error), sumUp func(map[apiv1.Outcome]int) string,
+) (err error) {
+	if err := checkAccounts(ctx, c, accounts...); err != nil {
+		return err
+	}
+	tasks := []apiv1.Task{}
+	for i := 0; i < len(accounts) && err == nil; i++ {
+		var result *client.Result
+		result, err = run(accounts[i])
+		task := taskOf(result, err)
+		if task == nil {
+			break
+		}
+		if tasks = append(tasks, *task); !out.forPeople() {
+			continue
+		}
+		counts, verdict := map[apiv1.Outcome]int{}, "failed"
+		for _, change := range task.Changes {
+			counts[change.Outcome]++
+		}
+		if err == nil {
+			verdict = sumUp(counts)
+		}
+		out.line("%s: %s", task.Account, verdict)
+		out.effects(task.Changes, nil, task.Warnings)
+	}
+	out.data(apiv1.List[apiv1.Task]{Items: tasks})
+	return err
+}
