@@ -137,6 +137,7 @@ paths:
         - $ref: "#/components/parameters/location"
         - $ref: "#/components/parameters/name"
         - &includeEvents {name: includeEvents, in: query, schema: {type: boolean, default: true}}
+        - &includeWarnings {name: includeWarnings, in: query, description: Fill warnings with what is wrong with an unstable object's pods., schema: {type: boolean, default: false}}
       responses: &manifest
         "200":
           description: The object. A Secret's values are left out.
@@ -145,7 +146,7 @@ paths:
   /manifests/{account}/{name}:
     get:
       summary: The same, with no namespace
-      parameters: [{$ref: "#/components/parameters/account"}, {$ref: "#/components/parameters/name"}, *includeEvents]
+      parameters: [{$ref: "#/components/parameters/account"}, {$ref: "#/components/parameters/name"}, *includeEvents, *includeWarnings]
       responses: *manifest
   /manifests/{account}/{location}/{kind}/cluster/{application}/{cluster}:
     parameters: &cluster
@@ -423,7 +424,7 @@ components:
                   moniker: {type: object, nullable: true, description: "app, and optionally cluster, stack, detail and sequence."}
                   namespaceOverride: {$ref: "#/components/schemas/Scalar"}
                   versioned: {$ref: "#/components/schemas/Scalar"}
-                  services: {type: array, nullable: true, items: {type: string, example: service web}}
+                  services: {type: array, nullable: true, items: {type: string, nullable: true, example: service web}}
                   enableTraffic: {$ref: "#/components/schemas/Scalar"}
                   labelSelectors: {$ref: "#/components/schemas/LabelSelectors"}
                   allowNothingSelected: {$ref: "#/components/schemas/Scalar"}
@@ -446,7 +447,7 @@ components:
             allOf:
               - $ref: "#/components/schemas/Target"
               - properties:
-                  kinds: {type: array, nullable: true, description: "With labelSelectors, in place of manifestName.", items: {type: string}}
+                  kinds: {type: array, nullable: true, description: "With labelSelectors, in place of manifestName.", items: {type: string, nullable: true}}
                   labelSelectors: {$ref: "#/components/schemas/LabelSelectors"}
                   options: {type: object, nullable: true, description: "cascading, orphanDependents and gracePeriodSeconds."}
           patchManifest:
@@ -477,7 +478,7 @@ components:
           enableManifest: &traffic
             allOf:
               - $ref: "#/components/schemas/Target"
-              - properties: {loadBalancers: {type: array, nullable: true, items: {type: string, example: service web}}}
+              - properties: {loadBalancers: {type: array, nullable: true, items: {type: string, nullable: true, example: service web}}}
           disableManifest: *traffic
           destroyJob: {$ref: "#/components/schemas/InAccount"}
     Scalar: {nullable: true, anyOf: [{type: string}, {type: number}, {type: boolean}]}
@@ -507,6 +508,7 @@ components:
           nullable: true
           items:
             type: object
+            nullable: true
             properties:
               kind: {type: string, enum: [ANY, EQUALS, NOT_EQUALS, CONTAINS, NOT_CONTAINS, EXISTS, NOT_EXISTS]}
               key: {$ref: "#/components/schemas/Scalar"}

@@ -50,7 +50,15 @@ func (s *server) getManifest(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m, c.caller.CheckApplication(m.Moniker.App, auth.Read)
+	if err := c.caller.CheckApplication(m.Moniker.App, auth.Read); err != nil {
+		return nil, err
+	}
+	// Orca appends warnings to its context on every poll, so it must not get these.
+	withWarnings, err := c.flag("includeWarnings", false)
+	if withWarnings {
+		m.Warnings = s.Live.PodWarnings(c, acct, m)
+	}
+	return m, err
 }
 
 func (s *server) getCluster(c *call) (any, error) {

@@ -25,7 +25,8 @@ type member struct {
 	sequence          int
 }
 
-// members returns the cluster's objects, oldest first.
+// members returns the cluster's objects, oldest first. It leaves out those that
+// are being deleted, since Orca would wait half an hour for one to be stable.
 func members(ctx context.Context, acct *account.Account, c Cluster) (found []member, err error) {
 	ctx = hurried(ctx)
 	client, t, err := acct.Locate(ctx, manifest.Ref{Kind: c.Kind, Namespace: c.Namespace})
@@ -33,7 +34,7 @@ func members(ctx context.Context, acct *account.Account, c Cluster) (found []mem
 		return nil, err
 	}
 	err = client.Each(ctx, t.Resource, t.Namespace, kube.Selector{}, func(obj *manifest.Object) {
-		if manifest.Annotation(obj, manifest.MonikerApplication) != c.Application || manifest.Annotation(obj, manifest.MonikerCluster) != c.Name {
+		if manifest.Annotation(obj, manifest.MonikerApplication) != c.Application || manifest.Annotation(obj, manifest.MonikerCluster) != c.Name || obj.GetDeletionTimestamp() != nil {
 			return
 		}
 		// Orca takes any other spelling of the kind for an old version's.

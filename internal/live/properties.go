@@ -25,7 +25,7 @@ func parseProperties(log string) map[string]any {
 				return map[string]any{}
 			}
 			maps.Copy(properties, values.Object)
-		} else if key, value, _ := strings.Cut(line, "="); strings.Contains(key, propertyMarker) && value != "" {
+		} else if key, value, _ := strings.Cut(line, "="); strings.Contains(line, propertyMarker) && value != "" {
 			properties[strings.ToLower(strings.ReplaceAll(key, propertyMarker, ""))] = value
 		}
 	}

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -38,30 +39,32 @@ func (o *Operator) Delete(ctx context.Context, run *task.Run, acct *account.Acco
 	err := catalog.Execute(ctx, o.Catalog, run, acct, makePlan, func(view *catalog.View, plan []doomed) error {
 		o.warnOfUsers(ctx, run, acct, plan)
 		options := kube.DeleteOptions{Propagation: req.Propagation, GracePeriodSeconds: req.GracePeriodSeconds}
+		failures := make([]error, len(plan))
 		var group errgroup.Group
 		group.SetLimit(kube.Parallelism)
-		for _, d := range plan {
+		for i, d := range plan {
 			group.Go(func() error {
-				err := view.Client.Delete(ctx, d.Target, d.UID, options)
-				if err != nil {
-					run.Record(d.Target.Ref(), apiv1.Failed, err.Error())
-				}
-				return err
+				failures[i] = view.Client.Delete(ctx, d.Target, d.UID, options)
+				return failures[i]
 			})
 		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		for _, d := range plan {
-			if err := view.Client.WaitGone(ctx, d.Target, d.UID); err != nil {
-				return err
+		firstFailure := group.Wait()
+		// One refusal does not stop the others, so each object's fate is recorded.
+		for i, d := range plan {
+			if failures[i] == nil {
+				failures[i] = view.Client.WaitGone(ctx, d.Target, d.UID)
+			}
+			if failures[i] != nil {
+				run.Record(d.Target.Ref(), apiv1.Failed, failures[i].Error())
+				firstFailure = cmp.Or(firstFailure, failures[i])
+				continue
 			}
 			if run.Record(d.Target.Ref(), apiv1.Deleted, ""); d.Version != nil {
 				run.SaveVersions(catalog.Deleted(*d.Version))
 			}
 			deleted = append(deleted, manifest.Ref{Kind: d.Kind, Namespace: d.Target.Namespace, Name: d.Target.Name})
 		}
-		return nil
+		return firstFailure
 	})
 	return &spinnaker.Result{ManifestNamesByNamespace: manifest.NamesByNamespace(deleted), CreatedArtifacts: []spinnaker.Artifact{}}, err
 }

@@ -6,6 +6,7 @@ package operation
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -62,6 +63,24 @@ func (s subject) get(ctx context.Context) (*manifest.Object, error) {
 		err = fault.New(fault.NotFound, "%s does not exist in account %s", s.Target, s.account)
 	}
 	return live, err
+}
+
+// observed is get, after a short wait for a built-in controller to act on the
+// object's latest spec. A controller that is down delays it and no more.
+func (s subject) observed(ctx context.Context) (*manifest.Object, error) {
+	giveUp := time.Now().Add(10 * time.Second)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		live, err := s.get(ctx)
+		if err != nil || s.Ref().Kind == manifest.Rollout {
+			return live, err
+		}
+		if seen, _ := manifest.Int(live.Object, "status", "observedGeneration"); seen >= live.GetGeneration() || time.Now().After(giveUp) {
+			return live, nil
+		}
+		if err := kube.Sleep(ctx, pause); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // change reads the object and lets write change it, again after a conflict or

@@ -15,6 +15,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/bind"
 	"github.com/clouddriver/clouddriver/internal/catalog"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/imagetag"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/refs"
 	"github.com/clouddriver/clouddriver/internal/request"
@@ -47,7 +48,10 @@ func (o *Operator) Patch(ctx context.Context, run *task.Run, acct *account.Accou
 	}
 	switch {
 	case req.Type == types.JSONPatchType:
-		return result, s.record("")(s.change(ctx, func(live *manifest.Object) (*manifest.Object, error) { return patchOnce(ctx, s, live, req) }))
+		if len(req.Offer.Required) > 0 {
+			run.Warn("a JSON patch binds no artifacts, so the required ones are ignored; use the strategic or merge strategy to bind them")
+		}
+		return result, s.record("")(s.change(ctx, func(live *manifest.Object) (*manifest.Object, error) { return o.patchOnce(ctx, s, acct, live, req) }))
 	case req.Type == types.StrategicMergePatchType && !refs.Builtin(s.Resource.GroupKind()):
 		return nil, fault.New(fault.Invalid, "cannot patch %s: a custom resource takes the merge or json strategy, not strategic", ref)
 	}
@@ -63,9 +67,26 @@ func (o *Operator) Patch(ctx context.Context, run *task.Run, acct *account.Accou
 			run.Warn("%s", warning)
 		}
 		return s.record("")(s.change(ctx, func(live *manifest.Object) (*manifest.Object, error) {
+			if err := o.checkImageTags(ctx, s, acct, live, req.Type, p.Body); err != nil {
+				return nil, err
+			}
 			return s.client.PatchIfUnchanged(ctx, s.Target, live, req.Type, p.Body, asPatch)
 		}))
 	})
+}
+
+// checkImageTags rehearses a patch, since only the cluster knows how it merges.
+func (o *Operator) checkImageTags(ctx context.Context, s subject, acct *account.Account, live *manifest.Object, kind types.PatchType, body map[string]any) error {
+	if len(acct.RefuseImageTags) == 0 {
+		return nil
+	}
+	rehearsal := asPatch
+	rehearsal.DryRun = true
+	patched, err := s.client.PatchIfUnchanged(ctx, s.Target, live, kind, body, rehearsal)
+	if err != nil {
+		return err
+	}
+	return imagetag.Check(acct.Account, o.Binding.Table, patched, live)
 }
 
 func (o *Operator) bindPatch(ctx context.Context, view *catalog.View, s subject, req *request.Patch, application string) (p patchPlan, err error) {
@@ -121,7 +142,7 @@ func causeOf(s subject, patch any) string {
 
 // patchOnce applies a JSON patch, which may add to a list and so must not be
 // repeated. The same write stamps the object, so that a later try can tell.
-func patchOnce(ctx context.Context, s subject, live *manifest.Object, req *request.Patch) (*manifest.Object, error) {
+func (o *Operator) patchOnce(ctx context.Context, s subject, acct *account.Account, live *manifest.Object, req *request.Patch) (*manifest.Object, error) {
 	const key = "patch"
 	mark, err := s.run.Marked(key)
 	if err != nil {
@@ -143,6 +164,9 @@ func patchOnce(ctx context.Context, s subject, live *manifest.Object, req *reque
 	if reflect.DeepEqual(patched.Object, live.Object) {
 		return nil, nil
 	}
+	if err := imagetag.Check(acct.Account, o.Binding.Table, patched, live); err != nil {
+		return nil, err
+	}
 	steps := slices.Clone(req.Steps)
 	if manifest.Map(patched.Object, "metadata", "annotations") == nil {
 		steps = append(steps, jsonStep("add", "/metadata/annotations", map[string]any{}))
@@ -161,6 +185,10 @@ func patchOnce(ctx context.Context, s subject, live *manifest.Object, req *reque
 	})
 	return after, err
 }
+
+// Each "copy" step can double an object, so a short patch could fill memory.
+// The library takes its limit only as a global. This one is the API server's.
+func init() { jsonpatch.AccumulatedCopySizeLimit = 3 << 20 }
 
 // applyLocally says what is wrong with a patch, which an API server does not.
 func applyLocally(live *manifest.Object, steps []any) (*manifest.Object, error) {

@@ -24,7 +24,10 @@ func (o *Operator) Scale(ctx context.Context, run *task.Run, acct *account.Accou
 		scale, err := s.client.PatchIfUnchanged(ctx, s.Target, live, types.MergePatchType, set(req.Replicas, "spec", "replicas"),
 			kube.WriteOptions{Manager: "kubectl", Subresource: "scale"})
 		if fault.Is(err, fault.NotFound) {
-			err = fault.New(fault.Invalid, "cannot scale %s: its kind has no replicas", s.Target)
+			// Either the object has just gone, or it has no such subresource.
+			if _, err = s.get(ctx); err == nil {
+				err = fault.New(fault.Invalid, "cannot scale %s: its kind has no replicas", s.Target)
+			}
 		}
 		return scale, err
 	}))

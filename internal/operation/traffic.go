@@ -63,8 +63,20 @@ func (o *Operator) Traffic(ctx context.Context, run *task.Run, acct *account.Acc
 }
 
 // relabelPods patches a ReplicaSet's pods, which its template does not reach.
-// It looks again, since one may have been made from the old template meanwhile.
+// It goes over them again once the controller has seen the new template, since
+// until then a pod may still be made from the old one.
 func relabelPods(ctx context.Context, s subject, owner *manifest.Object, patchOf func(*manifest.Object) (map[string]any, error)) error {
+	if err := patchPods(ctx, s, owner, patchOf); err != nil {
+		return err
+	}
+	if _, err := s.observed(ctx); err != nil && !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	return patchPods(ctx, s, owner, patchOf)
+}
+
+// patchPods returns once a listing shows no pod that needs the patch.
+func patchPods(ctx context.Context, s subject, owner *manifest.Object, patchOf func(*manifest.Object) (map[string]any, error)) error {
 	const rounds = 5
 	for range rounds {
 		pods, err := s.client.Owned(ctx, owner, manifest.Pod)

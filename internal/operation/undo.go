@@ -85,7 +85,8 @@ func restoredAnnotations(live *manifest.Object, rev revision) map[string]string 
 }
 
 func chooseRevision(ctx context.Context, s subject, req *request.Undo) (rev revision, err error) {
-	live, err := s.get(ctx)
+	// Until the controller has made the newest revision, one back would be two.
+	live, err := s.observed(ctx)
 	if err != nil {
 		return rev, err
 	}

@@ -1,6 +1,7 @@
 package orcareplay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,17 +63,27 @@ func (s *StageRun) checkJobManifest() error {
 	return nil
 }
 
+func (s *StageRun) jobApplication() string {
+	app, _ := at(s.Context, "moniker", "app").(string)
+	return cmp.Or(app, s.text("application"), s.execution.pipeline.Application)
+}
+
 func (s *StageRun) waitForJob(ctx context.Context) error {
 	namespace, name, err := s.deployedJob()
 	if err != nil || fmt.Sprint(s.Context["waitForCompletion"]) == "false" {
 		return err
 	}
-	path := route("applications", s.execution.pipeline.Application, "jobs", s.account(), namespace, name)
+	path := route("applications", s.jobApplication(), "jobs", s.account(), namespace, name)
 	job, err := s.readJob(ctx, path)
 	for err == nil && job.State != "Succeeded" && job.State != "Failed" {
 		if err = s.pause(ctx, name+" is "+job.State); err == nil {
 			job, err = s.readJob(ctx, path)
 		}
+	}
+	if err != nil && ctx.Err() != nil {
+		// On a cancel or a timeout, some releases of Orca delete the Job.
+		_, cancelErr := s.send(context.WithoutCancel(ctx), http.MethodDelete, path, nil)
+		return errors.Join(err, cancelErr)
 	}
 	if err != nil {
 		return err
@@ -96,7 +107,7 @@ func (s *StageRun) readJob(ctx context.Context, path string) (job jobStatus, err
 	if err := s.call(ctx, 6, http.MethodGet, path, nil, &whole); err != nil {
 		return job, err
 	}
-	s.Context["jobStatus"], s.Outputs["jobStatus"] = whole, whole
+	s.merge(map[string]any{"jobStatus": whole, "completionDetails": whole["completionDetails"]})
 	if err := convert(whole, &job); err != nil {
 		return job, breaks("a Job's status: %v", err)
 	}
@@ -117,7 +128,7 @@ func (s *StageRun) takeProperties(ctx context.Context, job jobStatus, path, name
 	paths := []string{path + route(container)}
 	for _, pod := range job.Pods {
 		if len(paths) == 1 && job.State == "Succeeded" && job.Provider == "kubernetes" && pod.Status["phase"] == "Succeeded" {
-			paths = append(paths, route("applications", s.execution.pipeline.Application, "kubernetes", "pods", s.account(), namespace, pod.Name, container))
+			paths = append(paths, route("applications", s.jobApplication(), "kubernetes", "pods", s.account(), namespace, pod.Name, container))
 		}
 	}
 	for _, path := range paths {
@@ -127,6 +138,7 @@ func (s *StageRun) takeProperties(ctx context.Context, job jobStatus, path, name
 		}
 		if len(properties) > 0 {
 			s.merge(properties)
+			s.merge(map[string]any{"propertyFileContents": properties})
 			return nil
 		}
 	}
@@ -159,6 +171,6 @@ func (s *StageRun) merge(properties map[string]any) {
 func (s *StageRun) halt(ctx context.Context) {
 	if status := s.Context["jobStatus"]; s.Type == "runJobManifest" && status != nil {
 		s.task = ""
-		_ = s.post(ctx, "destroyJob", map[string]any{"jobName": at(status, "provider"), "cloudProvider": s.text("cloudProvider"), "credentials": s.account()})
+		_ = s.post(context.WithoutCancel(ctx), "destroyJob", map[string]any{"jobName": at(status, "provider"), "cloudProvider": s.text("cloudProvider"), "credentials": s.account()})
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
@@ -234,37 +233,47 @@ func (s *StageRun) findArtifacts(ctx context.Context) error {
 	return nil
 }
 
-// waitStable reads each object until it is stable or failed, and never again
-// after that. A refusal counts as "not yet".
+// waitStable polls until every object has been seen stable or failed.
 func (s *StageRun) waitStable(ctx context.Context) error {
 	p, err := s.promoted()
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for {
-		var waiting []string
-		for _, namespace := range slices.Sorted(maps.Keys(p.Names)) {
-			var pending []string
-			for _, name := range p.Names[namespace] {
-				switch m, err := s.readManifest(ctx, namespace, name); {
-				case errors.Is(err, ErrBreaksOrca):
-					return err
-				case err != nil:
-					pending, waiting = append(pending, name), append(waiting, name+": "+err.Error())
-				case m.Status.Failed.State:
-					failures = append(failures, fmt.Errorf("%s in %s failed: %s", name, namespace, m.Status.Failed.Message))
-				case !m.Status.Stable.State:
-					pending, waiting = append(pending, name), append(waiting, name+": "+m.Status.Stable.Message)
-				}
-			}
-			p.Names[namespace] = pending
+	for pending := p.Names; ; {
+		next, failed, err := s.readRound(ctx, pending)
+		waiting := fmt.Sprint("not yet stable: ", next)
+		switch {
+		case errors.Is(err, ErrBreaksOrca):
+			return err
+		case err != nil:
+			// Orca takes any refusal for "not yet", and forgets the round's verdicts.
+			waiting = err.Error()
+		case len(next) == 0:
+			return errors.Join(append(failures, failed...)...)
+		default:
+			pending, failures = next, append(failures, failed...)
 		}
-		if len(waiting) == 0 {
-			return errors.Join(failures...)
-		}
-		if err := s.pause(ctx, strings.Join(waiting, "; ")); err != nil {
+		if err := s.pause(ctx, waiting); err != nil {
 			return err
 		}
 	}
+}
+
+// readRound reads each object once, and returns those that have no verdict yet.
+func (s *StageRun) readRound(ctx context.Context, names map[string][]string) (pending map[string][]string, failures []error, err error) {
+	pending = map[string][]string{}
+	for _, namespace := range slices.Sorted(maps.Keys(names)) {
+		for _, name := range names[namespace] {
+			switch m, err := s.readManifest(ctx, namespace, name); {
+			case err != nil:
+				return nil, nil, err
+			case m.Status.Failed.State:
+				failures = append(failures, fmt.Errorf("%s in %s failed: %s", name, namespace, m.Status.Failed.Message))
+			case !m.Status.Stable.State:
+				pending[namespace] = append(pending[namespace], name)
+			}
+		}
+	}
+	return pending, failures, nil
 }

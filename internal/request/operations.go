@@ -2,6 +2,8 @@ package request
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -161,9 +163,6 @@ type Patch struct {
 func decodePatch(f fields) Detail {
 	options := f.object("options")
 	p := &Patch{Target: f.target(), Offer: f.offer("allArtifacts"), Record: options.boolean("record", false)}
-	if !f.has("patchBody") {
-		f.fail("patchBody", "is missing")
-	}
 	switch strings.ToLower(options.text("mergeStrategy")) {
 	case "", "strategic":
 		p.Type = types.StrategicMergePatchType
@@ -172,9 +171,11 @@ func decodePatch(f fields) Detail {
 	case "json":
 		p.Type = types.JSONPatchType
 		for _, step := range f.objects("patchBody") {
-			step.requiredText("op")
-			step.requiredText("path")
+			step.checkStep()
 			p.Steps = append(p.Steps, step.values)
+		}
+		if len(p.Steps) == 0 {
+			f.fail("patchBody", "has no steps")
 		}
 		return p
 	default:
@@ -184,6 +185,46 @@ func decodePatch(f fields) Detail {
 	if documents, _ := f.values["patchBody"].([]any); len(documents) == 1 {
 		f.values["patchBody"] = documents[0]
 	}
-	p.Body = f.object("patchBody").values
+	body := f.object("patchBody")
+	if p.Body = body.values; p.Body == nil {
+		f.fail("patchBody", "is missing")
+	}
+	// The service adds to these, and must not replace a mistake with its own map.
+	body.object("metadata").object("annotations")
+	if p.Type == types.StrategicMergePatchType && hasUnknownDirective(p.Body) {
+		f.fail("patchBody", "has a $patch directive that is neither replace nor delete")
+	}
 	return p
+}
+
+// checkStep checks one step of a JSON patch.
+func (f fields) checkStep() {
+	pointers := []string{"path"}
+	switch f.requiredText("op") {
+	case "add", "remove", "replace", "test":
+	case "move", "copy":
+		pointers = append(pointers, "from")
+	default:
+		f.fail("op", "must be add, remove, replace, move, copy or test")
+	}
+	for _, key := range pointers {
+		if !strings.HasPrefix(f.requiredText(key), "/") {
+			f.fail(key, "must start with a slash, as in /spec/replicas")
+		}
+	}
+}
+
+// hasUnknownDirective finds a mistake that an API server takes for a fault of
+// its own, and reports by quoting the patch, which may hold a Secret's values.
+func hasUnknownDirective(value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return slices.ContainsFunc(v, hasUnknownDirective)
+	case map[string]any:
+		if directive, ok := v["$patch"]; ok && directive != "replace" && directive != "delete" {
+			return true
+		}
+		return slices.ContainsFunc(slices.Collect(maps.Values(v)), hasUnknownDirective)
+	}
+	return false
 }
