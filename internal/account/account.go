@@ -26,10 +26,19 @@ const maxNameLength = 255
 type Account struct {
 	config.Account
 	traits map[string]manifest.Traits
-	client func() (*kube.Client, error)
+	// confined keeps a provider that has namespaces away from clusterKinds.
+	confined bool
+	opts     kube.Options
+	// find returns the way in as it is now, which may take a secret store's help.
+	find func() (way, error)
+
+	mu     sync.Mutex
+	client *kube.Client
+	// way is what client was made from.
+	way way
 }
 
-func newAccount(def config.Account, connection Connection, opts kube.Options) (*Account, error) {
+func newAccount(def config.Account, opts kube.Options, find func() (way, error)) (*Account, error) {
 	switch {
 	case def.Name == "" || len(def.Name) > maxNameLength:
 		return nil, fmt.Errorf("an account needs a name of 1 to %d bytes", maxNameLength)
@@ -37,7 +46,7 @@ func newAccount(def config.Account, connection Connection, opts kube.Options) (*
 		return nil, fmt.Errorf("account %s: set namespaces or omitNamespaces, not both", def.Name)
 	}
 	def.Environment, def.AccountType = cmp.Or(def.Environment, def.Name), cmp.Or(def.AccountType, def.Name)
-	a := &Account{Account: def, traits: map[string]manifest.Traits{}}
+	a := &Account{Account: def, traits: map[string]manifest.Traits{}, opts: opts, find: find}
 	for _, custom := range def.CustomResources {
 		traits, err := traitsOf(custom)
 		if err != nil {
@@ -46,17 +55,10 @@ func newAccount(def config.Account, connection Connection, opts kube.Options) (*
 		a.traits[strings.ToLower(string(manifest.ParseKind(custom.KubernetesKind)))] = traits
 	}
 
-	opts.Account, opts.Namespace = def.Name, cmp.Or(connection.Namespace, "default")
+	a.opts.Account = def.Name
 	if def.KubectlRequestTimeoutSeconds > 0 {
-		opts.Timeout = time.Duration(def.KubectlRequestTimeoutSeconds) * time.Second
+		a.opts.Timeout = time.Duration(def.KubectlRequestTimeoutSeconds) * time.Second
 	}
-	a.client = sync.OnceValues(func() (*kube.Client, error) {
-		client, err := kube.New(connection.Config, opts)
-		if err != nil {
-			return nil, fault.New(fault.Invalid, "account %s has unusable credentials: %w", def.Name, err)
-		}
-		return client, nil
-	})
 	return a, nil
 }
 
@@ -86,8 +88,36 @@ func traitsOf(custom config.CustomResource) (manifest.Traits, error) {
 	return traits, nil
 }
 
-// Client returns the account's client, which is made on first use.
-func (a *Account) Client() (*kube.Client, error) { return a.client() }
+// Client returns the account's client, which is made on first use. A failure is
+// not remembered, since a missing file or secret may yet appear.
+func (a *Account) Client() (*kube.Client, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.client != nil {
+		return a.client, nil
+	}
+	var err error
+	if a.way, err = a.find(); err == nil {
+		a.client, err = a.way.client(a.opts)
+	}
+	if err != nil {
+		return nil, fault.New(cmp.Or(fault.CodeOf(err), fault.Invalid), "account %s has unusable credentials: %w", a.Name, err)
+	}
+	return a.client, nil
+}
+
+// outdated reports whether the client was made from credentials that have
+// changed since. If they cannot be had now, the old ones are the best there are.
+func (a *Account) outdated() bool {
+	a.mu.Lock()
+	connected, used := a.client != nil, a.way
+	a.mu.Unlock()
+	if !connected {
+		return false
+	}
+	current, err := a.find()
+	return err == nil && !current.equal(used)
+}
 
 // Traits returns how this account deploys a kind.
 func (a *Account) Traits(kind manifest.Kind) manifest.Traits {
@@ -123,9 +153,18 @@ func (a *Account) CheckNamespace(namespace string) error {
 	return nil
 }
 
+// clusterKinds are those that go-clouddriver refuses a provider with namespaces.
+var clusterKinds = []string{
+	"apiservice", "clusterrole", "clusterrolebinding", "customresourcedefinition", "mutatingwebhookconfiguration",
+	"namespace", "persistentvolume", "podsecuritypolicy", "storageclass", "validatingwebhookconfiguration",
+}
+
 // Check refuses an object outside the account's namespaces, or one of those
 // namespaces itself: deleting it would delete what it holds.
 func (a *Account) Check(ref manifest.Ref) error {
+	if a.confined && slices.Contains(clusterKinds, strings.ToLower(string(ref.Kind))) {
+		return fault.New(fault.Invalid, "%s: account %s is a provider that is limited to namespaces, so it may not touch this kind", ref, a.Name)
+	}
 	namespace := ref.Namespace
 	if ref.Kind == manifest.Namespace {
 		namespace = ref.Name

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/client-go/rest"
@@ -12,36 +13,88 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/kube"
 )
 
-// Connection is how to reach a cluster.
-type Connection struct {
-	Config *rest.Config
-	// Namespace is the context's. It is never the one that this service runs
+// way is how to reach a cluster: the part of a kubeconfig that one account uses.
+// With no cluster, it is this pod's own identity.
+type way struct {
+	cluster *clientcmdapi.Cluster
+	user    *clientcmdapi.AuthInfo
+	// namespace is the context's. It is never the one that this service runs
 	// in, which would send an application's objects to Spinnaker's namespace.
-	Namespace string
+	namespace string
+	// tokens, when set, stands in for user.
+	tokens *arcadeTokens
+}
+
+func (w way) equal(other way) bool { return reflect.DeepEqual(w, other) }
+
+// restConfig reads the files that the kubeconfig names, and runs nothing.
+func (w way) restConfig() (*rest.Config, error) {
+	if w.cluster == nil {
+		inPod, err := rest.InClusterConfig()
+		if errors.Is(err, rest.ErrNotInCluster) {
+			err = errors.New("it has no kubeconfig, and this service is not running in a pod")
+		}
+		return inPod, err
+	}
+	const name = "in use"
+	made, err := clientcmd.NewNonInteractiveClientConfig(clientcmdapi.Config{
+		Clusters:  map[string]*clientcmdapi.Cluster{name: w.cluster},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: cmp.Or(w.user, &clientcmdapi.AuthInfo{})},
+		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+	}, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	if made.ExecProvider != nil {
+		made.ExecProvider = made.ExecProvider.DeepCopy()
+		made.ExecProvider.StdinUnavailable, made.ExecProvider.StdinUnavailableMessage = true, "a server has nobody to ask"
+	}
+	if w.tokens != nil {
+		made.Wrap(w.tokens.sentTo(w.cluster.Server))
+	}
+	return made, nil
+}
+
+func (w way) client(opts kube.Options) (*kube.Client, error) {
+	restConfig, err := w.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	opts.Namespace = cmp.Or(w.namespace, "default")
+	return kube.New(restConfig, opts)
 }
 
 // kubeconfigs reads each file once, however many accounts share it.
-type kubeconfigs map[string]*clientcmdapi.Config
+type kubeconfigs struct {
+	loaded map[string]*clientcmdapi.Config
+	// paths are the files that were looked for, found or not.
+	paths []string
+}
 
 // load reads a file or, given no path, follows kubectl's own lookup.
-func (k kubeconfigs) load(path string) (*clientcmdapi.Config, error) {
-	if loaded, ok := k[path]; ok {
+func (k *kubeconfigs) load(path string) (*clientcmdapi.Config, error) {
+	if loaded, ok := k.loaded[path]; ok {
 		return loaded, nil
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = path, nil
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = path, nil, false
+	k.paths = append(k.paths, rules.GetLoadingPrecedence()...)
 	loaded, err := rules.Load()
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}
-	k[path] = loaded
+	if k.loaded == nil {
+		k.loaded = map[string]*clientcmdapi.Config{}
+	}
+	k.loaded[path] = loaded
 	return loaded, nil
 }
 
 // contexts returns an account for each context of a kubeconfig.
-func (k kubeconfigs) contexts(path string) ([]config.Account, error) {
+func (k *kubeconfigs) contexts(path string) ([]config.Account, error) {
 	loaded, err := k.load(path)
 	if err != nil {
 		return nil, err
@@ -53,37 +106,44 @@ func (k kubeconfigs) contexts(path string) ([]config.Account, error) {
 	return accounts, nil
 }
 
-func (k kubeconfigs) connect(def config.Account) (Connection, error) {
+func (k *kubeconfigs) find(def config.Account) (way, error) {
 	if def.ServiceAccount {
-		return inCluster()
+		return way{}, nil
 	}
 	var loaded *clientcmdapi.Config
 	var err error
 	if def.KubeconfigFile == "" && def.KubeconfigContents != "" {
-		if loaded, err = clientcmd.Load([]byte(def.KubeconfigContents)); err != nil {
-			// The parser's message may quote a token.
-			return Connection{}, errors.New("kubeconfigContents is not a kubeconfig")
-		}
-	} else if loaded, err = k.load(def.KubeconfigFile); err != nil {
-		return Connection{}, err
+		loaded, err = parseKubeconfig(def.KubeconfigContents)
+	} else {
+		loaded, err = k.load(def.KubeconfigFile)
 	}
-	if len(loaded.Contexts) == 0 && def.KubeconfigFile+def.KubeconfigContents+def.Context == "" {
-		return inCluster()
+	if err != nil || len(loaded.Contexts) == 0 && def.KubeconfigFile+def.KubeconfigContents+def.Context == "" {
+		return way{}, err
 	}
-
-	name := cmp.Or(def.Context, loaded.CurrentContext)
-	context := loaded.Contexts[name]
-	if context == nil {
-		return Connection{}, fmt.Errorf("its kubeconfig has no context %q", name)
-	}
-	restConfig, err := clientcmd.NewNonInteractiveClientConfig(*loaded, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	return Connection{restConfig, context.Namespace}, err
+	return pick(loaded, def.Context)
 }
 
-func inCluster() (Connection, error) {
-	restConfig, err := rest.InClusterConfig()
-	if errors.Is(err, rest.ErrNotInCluster) {
-		err = errors.New("it has no kubeconfig, and this service is not running in a pod")
+func parseKubeconfig(contents string) (*clientcmdapi.Config, error) {
+	loaded, err := clientcmd.Load([]byte(contents))
+	if err != nil {
+		// The parser's message may quote a token.
+		return nil, errors.New("kubeconfigContents is not a kubeconfig")
 	}
-	return Connection{Config: restConfig}, err
+	return loaded, nil
+}
+
+func pick(loaded *clientcmdapi.Config, contextName string) (way, error) {
+	name := cmp.Or(contextName, loaded.CurrentContext)
+	context := loaded.Contexts[name]
+	if context == nil {
+		return way{}, fmt.Errorf("its kubeconfig has no context %q", name)
+	}
+	w := way{cluster: loaded.Clusters[context.Cluster], user: loaded.AuthInfos[context.AuthInfo], namespace: context.Namespace}
+	switch {
+	case w.cluster == nil || w.cluster.Server == "":
+		return way{}, fmt.Errorf("its kubeconfig has no server for the cluster %q", context.Cluster)
+	case w.user == nil && context.AuthInfo != "":
+		return way{}, fmt.Errorf("its kubeconfig has no user %q", context.AuthInfo)
+	}
+	return w, nil
 }

@@ -1,84 +1,146 @@
 package account
 
 import (
-	"fmt"
+	"context"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// Registry is the set of accounts. It is safe for concurrent use.
+// Registry is the set of accounts, from files and from the database. An account
+// that has not changed stays the same *Account, so that what hangs on it lasts.
+// It is safe for concurrent use.
 type Registry struct {
+	// cfg is what the service started with. Only accounts are read again.
+	cfg    *config.Config
+	log    *slog.Logger
+	opts   kube.Options
+	arcade *arcade
+	store  *store.Store
+	now    atomic.Pointer[snapshot]
+	// watched is for FollowFiles alone, once Load has returned.
+	watched stamps
+
+	// mu guards the rest, and the making of snapshots. Readers never take it.
+	mu         sync.Mutex
+	configured map[string]configured
+	stored     map[string]*stored
+	revision   int64
+	// asked is when the last look at the database began, and answer how it ended.
+	asked  time.Time
+	answer error
+}
+
+type snapshot struct {
 	byName map[string]*Account
+	sorted []*Account
+}
+
+func newRegistry(cfg *config.Config, log *slog.Logger, observe func(string, int, time.Duration)) *Registry {
+	return &Registry{
+		cfg: cfg, log: log, arcade: newArcade(cfg.Service.Arcade), stored: map[string]*stored{},
+		opts: kube.Options{
+			Timeout:         time.Duration(cfg.Service.Clusters.RequestTimeout),
+			RetryFor:        time.Duration(cfg.Service.Clusters.RetryFor),
+			FieldValidation: cfg.Service.Apply.FieldValidation,
+			Observe:         observe,
+		},
+	}
 }
 
 // Load reads the accounts that cfg names. It contacts no cluster. Observe is
 // told of every call that the accounts' clients make.
 func Load(cfg *config.Config, log *slog.Logger, observe func(method string, status int, took time.Duration)) (*Registry, error) {
-	opts := kube.Options{
-		Timeout:         time.Duration(cfg.Service.Clusters.RequestTimeout),
-		RetryFor:        time.Duration(cfg.Service.Clusters.RetryFor),
-		FieldValidation: cfg.Service.Apply.FieldValidation,
-		Observe:         observe,
-	}
-	r, files := &Registry{byName: map[string]*Account{}}, kubeconfigs{}
-	add := func(def config.Account) error {
-		connection, err := files.connect(def)
-		if err != nil {
-			return fmt.Errorf("account %s: %w", def.Name, err)
-		}
-		account, err := newAccount(def, connection, opts)
-		if err == nil {
-			r.byName[def.Name] = account
-		}
-		return err
-	}
-
-	if cfg.Kubernetes.Enabled {
-		for _, def := range cfg.Kubernetes.Accounts {
-			if r.byName[def.Name] != nil {
-				return nil, fmt.Errorf("account %s is defined twice", def.Name)
-			}
-			if err := add(def); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if cfg.Service.Kubeconfig == "" && len(cfg.Kubernetes.Accounts) > 0 {
-		return r, nil
-	}
-	contexts, err := files.contexts(cfg.Service.Kubeconfig)
-	if err != nil {
+	r := newRegistry(cfg, log, observe)
+	read := r.readFiles(cfg, nil)
+	if err := read.err(); err != nil {
 		return nil, err
 	}
-	for _, def := range contexts {
-		// A configured account of the same name has limits, which must hold.
-		if r.byName[def.Name] != nil {
-			continue
-		}
-		// People's kubeconfigs collect dead contexts; the others are still good.
-		if err := add(def); err != nil {
-			log.Warn("skipping a kubeconfig context", "error", err)
-		}
-	}
+	r.watched = stampsOf(read.paths)
+	r.adopt(read)
 	return r, nil
 }
 
-// Get returns the account of that name, or a fault.NotFound.
+// Attach adds the accounts that are stored in s, which may be nil. Call it before
+// any other method.
+func (r *Registry) Attach(ctx context.Context, s *store.Store) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.store = s
+	return r.sync(ctx)
+}
+
+// publish makes the accounts visible. A stored account beats one from a file.
+func (r *Registry) publish() {
+	byName := make(map[string]*Account, len(r.configured)+len(r.stored))
+	spelled := make(map[string]string, len(r.configured))
+	for name, c := range r.configured {
+		byName[name], spelled[fold(name)] = c.account, name
+	}
+	for name, s := range r.stored {
+		switch twin := spelled[fold(name)]; {
+		case s.account == nil:
+		case twin != "" && byName[name] == nil && r.cfg.Services.Fiat.Enabled:
+			r.log.Error("skipping a stored account, whose permissions Fiat would give to a configured one", "account", name, "configured", twin)
+		default:
+			byName[name] = s.account
+		}
+	}
+	r.now.Store(&snapshot{byName, slices.SortedFunc(maps.Values(byName), func(a, b *Account) int { return strings.Compare(a.Name, b.Name) })})
+}
+
+// Get returns the account of that name, or a fault.NotFound. Another replica may
+// have stored it a moment ago, so on a miss it asks the database.
 func (r *Registry) Get(name string) (*Account, error) {
-	if account := r.byName[name]; account != nil {
+	if account := r.now.Load().byName[name]; account != nil {
 		return account, nil
 	}
-	return nil, fault.New(fault.NotFound, "Account does not exist (name: %s)", name)
+	err := r.catchUp(context.Background())
+	if account := r.now.Load().byName[name]; account != nil {
+		return account, nil
+	}
+	if err != nil {
+		return nil, fault.New(fault.Unavailable, "cannot tell whether account %s exists: %w", name, err)
+	}
+	return nil, notFound(name)
+}
+
+func notFound(name string) error {
+	return fault.New(fault.NotFound, "Account does not exist (name: %s)", name)
 }
 
 // All returns the accounts, by name.
-func (r *Registry) All() []*Account {
-	return slices.SortedFunc(maps.Values(r.byName), func(a, b *Account) int { return strings.Compare(a.Name, b.Name) })
+func (r *Registry) All() []*Account { return slices.Clone(r.now.Load().sorted) }
+
+// registryNames returns the names of the Docker registry accounts, which share
+// /credentials and Fiat's permissions with ours.
+func (r *Registry) registryNames() (names []string) {
+	if r.cfg.DockerRegistry.Enabled {
+		for _, registry := range r.cfg.DockerRegistry.Accounts {
+			names = append(names, registry.Name)
+		}
+	}
+	return names
+}
+
+func (r *Registry) every(ctx context.Context, work func()) {
+	ticker := time.NewTicker(time.Duration(r.cfg.Service.Accounts.ReloadEvery))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			work()
+		case <-ctx.Done():
+			return
+		}
+	}
 }

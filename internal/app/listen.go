@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync/atomic"
 
 	"github.com/clouddriver/clouddriver/internal/config"
 )
@@ -14,12 +15,21 @@ func listen(cfg config.Service) (net.Listener, error) {
 	if cfg.TLS.CertFile == "" {
 		return net.Listen("tcp", cfg.Listen)
 	}
-	if _, err := loadTLS(cfg.TLS); err != nil {
+	first, err := loadTLS(cfg.TLS)
+	if err != nil {
 		return nil, err
 	}
-	// The files are read for each connection, so a renewed certificate needs no restart.
+	var lastGood atomic.Pointer[tls.Config]
+	lastGood.Store(first)
+	// The files are read for each connection, so a renewed certificate needs no
+	// restart. Halfway through a renewal, the certificate and key do not match.
 	return tls.Listen("tcp", cfg.Listen, &tls.Config{
-		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return loadTLS(cfg.TLS) },
+		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			if loaded, err := loadTLS(cfg.TLS); err == nil {
+				lastGood.Store(loaded)
+			}
+			return lastGood.Load(), nil
+		},
 	})
 }
 

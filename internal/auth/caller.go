@@ -42,6 +42,9 @@ type grants struct {
 	roles                               []string
 }
 
+// Unchecked returns a caller who may do everything, without asking Fiat.
+func Unchecked(user string) *Caller { return &Caller{User: user} }
+
 // Unrestricted reports whether the caller may do everything.
 func (c *Caller) Unrestricted() bool { return c.grants == nil || c.grants.admin }
 

@@ -60,7 +60,7 @@ func (a *Authorizer) Caller(ctx context.Context, user, accounts string) (*Caller
 	switch {
 	case err == nil:
 		c.grants = answer.(*grants)
-	case a.fiat.LegacyFallback:
+	case a.fiat.LegacyFallback && fault.Is(err, fault.Unavailable):
 		c.grants = &grants{unknownApplications: true, accounts: map[string][]Action{}}
 		for _, name := range c.claimed {
 			c.grants.accounts[name] = []Action{Read, Write, Execute}

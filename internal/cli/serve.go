@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/app"
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/secretref"
@@ -87,7 +88,11 @@ func configCommand() *cobra.Command {
 		if err := app.Check(cfg); err != nil {
 			return err
 		}
-		for _, notice := range cfg.Notices {
+		unreachable, err := account.Check(cfg)
+		if err != nil {
+			return err
+		}
+		for _, notice := range append(cfg.Notices, unreachable...) {
 			cmd.PrintErrln("notice:", notice)
 		}
 		masked, err := cfg.MaskedYAML()

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 )
@@ -25,6 +26,8 @@ type Config struct {
 
 	// secrets holds the paths of the settings that came from secret references.
 	secrets map[string]bool
+	// reveal is set only if stored accounts may hold secret references.
+	reveal func(ctx context.Context, reference string) (string, error)
 }
 
 // Service holds the settings that Spinnaker's Clouddriver does not have.
@@ -40,6 +43,8 @@ type Service struct {
 	// EncryptionKey is 32 bytes in base64. When empty, a key is made once and
 	// kept in the database.
 	EncryptionKey string `json:"encryptionKey" secret:"true"`
+	// PreviousEncryptionKey, when set, is the key that EncryptionKey replaces.
+	PreviousEncryptionKey string `json:"previousEncryptionKey" secret:"true"`
 	// Defaults is DefaultsSpinnaker or DefaultsGoClouddriver. Load has already
 	// applied it to the other settings.
 	Defaults string `json:"defaults"`
@@ -89,8 +94,10 @@ type Arcade struct {
 type Accounts struct {
 	// ReloadEvery is how often files and the database are checked for changes.
 	ReloadEvery Duration `json:"reloadEvery"`
+	// RefetchEvery is how often secret references are fetched again.
+	RefetchEvery Duration `json:"refetchEvery"`
 	// DangerouslyAllowLocalCredentials lets an account that was sent over the
-	// API name commands, local files and this pod's identity.
+	// API name commands, local files, secret references and this pod's identity.
 	DangerouslyAllowLocalCredentials bool `json:"dangerouslyAllowLocalCredentials"`
 	// DangerouslyAllowAnonymousProviders lets callers with no user use
 	// go-clouddriver's providers API.
@@ -277,7 +284,7 @@ func Default() Config {
 			Database:   "sqlite://clouddriver.db",
 			Defaults:   DefaultsSpinnaker,
 			Arcade:     Arcade{URL: "http://localhost:1982"},
-			Accounts:   Accounts{ReloadEvery: Duration(5 * time.Second)},
+			Accounts:   Accounts{ReloadEvery: Duration(5 * time.Second), RefetchEvery: Duration(5 * time.Minute)},
 			Cache:      Cache{IdleAfter: Duration(30 * time.Minute)},
 			Log:        Log{Level: "info", Format: "json"},
 			Versioning: Versioning{Reuse: true},

@@ -51,6 +51,9 @@ func Load(ctx context.Context, s Sources) (*Config, error) {
 	if err := cmp.Or(errors.Join(l.errs...), l.explain(c.Validate())); err != nil {
 		return nil, err
 	}
+	if c.Service.Accounts.DangerouslyAllowLocalCredentials {
+		c.reveal = secrets.detached(resolver{root: l.root, env: env})
+	}
 	return &c, nil
 }
 

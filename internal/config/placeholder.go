@@ -37,7 +37,7 @@ func (r resolver) resolve(path, text string) (resolved, error) {
 		return resolved{}, err
 	}
 	// Only a setting's own text is a reference, never what a secret holds.
-	if r.reveal != nil && !e.result.secret && isReference(text) {
+	if r.reveal != nil && !e.result.secret && IsReference(text) {
 		e.result.secret, e.result.contents = true, strings.HasPrefix(text, "encryptedFile:") || namesFile(path)
 		text, err = r.reveal(text)
 	}
@@ -128,7 +128,7 @@ func (e *expansion) replace(placeholder string, embedded bool) (string, error) {
 	}
 	// A reference that is the whole value is left for resolve, which knows
 	// whether the setting names a file.
-	if embedded && e.reveal != nil && isReference(text) {
+	if embedded && e.reveal != nil && IsReference(text) {
 		e.result.secret = true
 		return e.reveal(text)
 	}

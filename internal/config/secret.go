@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -33,7 +34,16 @@ type SecretRef struct {
 // As in Java, "encrypted:" with no parameter is plain text.
 var reference = regexp.MustCompile(`^(encrypted(File)?:[^!]+!.|(boot-)?secret://|configserver:|\{cipher\})`)
 
-func isReference(text string) bool { return reference.MatchString(text) }
+// IsReference reports whether text names a secret instead of being a value.
+func IsReference(text string) bool { return reference.MatchString(text) }
+
+// Reveal fetches a secret reference that an account sent over the API holds.
+func (c *Config) Reveal(ctx context.Context, reference string) (string, error) {
+	if c.reveal == nil {
+		return "", errors.New("secret references are resolved only in the service's own settings")
+	}
+	return c.reveal(ctx, reference)
+}
 
 // engines holds the parameters of each engine.
 var engines = map[string]struct{ required, optional []string }{
@@ -117,6 +127,25 @@ func (s *secretStore) reveal(ctx context.Context, text string) (string, error) {
 		return string(result.data), result.err
 	}
 	return pick(result.data, params["k"])
+}
+
+// detached returns a reveal for use after Load. It remembers nothing.
+func (s *secretStore) detached(r resolver) func(context.Context, string) (string, error) {
+	var settings sync.Mutex
+	return func(ctx context.Context, text string) (string, error) {
+		// Reading a setting marks it as read, so only the fetch is concurrent.
+		settings.Lock()
+		defer settings.Unlock()
+		once := secretStore{binder: &binder{resolve: r.resolve, secrets: map[string]bool{}}, root: r.root, fetched: map[SecretRef]fetched{}}
+		if s.fetch != nil {
+			once.fetch = func(ctx context.Context, ref SecretRef) ([]byte, error) {
+				settings.Unlock()
+				defer settings.Lock()
+				return s.fetch(ctx, ref)
+			}
+		}
+		return once.reveal(ctx, text)
+	}
 }
 
 func (s *secretStore) locate(engine string, params map[string]string) (SecretRef, error) {

@@ -87,10 +87,8 @@ func (p *problems) service(s *Service) {
 		p.require(strings.HasPrefix(s.Database, "mysql://") && strings.HasPrefix(s.MigrationDatabase, "mysql://"),
 			"clouddriver.migrationDatabase", "it and clouddriver.database must both be MySQL")
 	}
-	if s.EncryptionKey != "" {
-		secret, err := base64.StdEncoding.DecodeString(strings.TrimSpace(s.EncryptionKey))
-		p.require(err == nil && len(secret) == 32, "clouddriver.encryptionKey", "is not 32 bytes in base64; `openssl rand -base64 32` makes a key")
-	}
+	p.encryptionKey("clouddriver.encryptionKey", s.EncryptionKey)
+	p.encryptionKey("clouddriver.previousEncryptionKey", s.PreviousEncryptionKey)
 	p.oneOf("clouddriver.defaults", s.Defaults, DefaultsSpinnaker, DefaultsGoClouddriver)
 	p.oneOf("clouddriver.log.level", s.Log.Level, logLevels...)
 	p.oneOf("clouddriver.log.format", s.Log.Format, logFormats...)
@@ -101,6 +99,11 @@ func (p *problems) service(s *Service) {
 		p.webURL("clouddriver.arcade.url", s.Arcade.URL)
 	}
 	p.numbers("clouddriver", reflect.ValueOf(s).Elem())
+}
+
+func (p *problems) encryptionKey(path, text string) {
+	secret, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	p.require(text == "" || err == nil && len(secret) == 32, path, "is not 32 bytes in base64; `openssl rand -base64 32` makes a key")
 }
 
 // For these, zero means "do not wait". Any other number must be above it.

@@ -1,12 +1,36 @@
 package httpapi
 
-import "github.com/clouddriver/clouddriver/internal/auth"
+import (
+	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/auth"
+)
 
 // access is who may call a route. With any but open, Fiat must know the caller
 // first. A check reads the path's "account" and "application".
 type access struct {
 	name  string
 	check func(*call) error
+}
+
+// providerAccess starts the name of an access that the operator can waive for
+// callers with no user, which is how go-clouddriver's providers were registered.
+const providerAccess = "providers: "
+
+func (a access) ofProviders() access { return access{providerAccess + a.name, a.check} }
+
+// admit finds out who is calling, unless the route is open, and checks them.
+func (a access) admit(c *call) error {
+	switch {
+	case a.name == open.name:
+	case strings.HasPrefix(a.name, providerAccess) && c.user() == auth.Anonymous && c.server.Config.Service.Accounts.DangerouslyAllowAnonymousProviders:
+		c.caller = auth.Unchecked(auth.Anonymous)
+	default:
+		if err := c.identify(); err != nil {
+			return err
+		}
+	}
+	return a.check(c)
 }
 
 func allow(*call) error { return nil }
@@ -25,6 +49,7 @@ var (
 	writeAccount    = access{"account WRITE", func(c *call) error { return c.caller.CheckAccount(c.param("account"), auth.Write) }}
 	readApplication = access{"application READ", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Read) }}
 	runApplication  = access{"application EXECUTE", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Execute) }}
+	manager         = access{"account manager", func(c *call) error { return c.caller.CheckManager() }}
 	readBoth        = readApplication.and(readAccount)
 )
 

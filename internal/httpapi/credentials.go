@@ -33,14 +33,14 @@ func (s *server) listCredentials(c *call) (any, error) {
 }
 
 func (s *server) getCredentials(c *call) (any, error) {
-	acct, err := c.account()
-	if err == nil {
-		return s.describe(acct, true), nil
-	}
 	if registry, ok := s.Registries.Describe(s.Config.Credentials, c.param("account")); ok {
 		return registry, nil
 	}
-	return nil, err
+	acct, err := c.account()
+	if err != nil {
+		return nil, err
+	}
+	return s.describe(acct, true), nil
 }
 
 func (s *server) describe(acct *account.Account, expand bool) spinnaker.Credentials {

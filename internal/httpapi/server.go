@@ -70,7 +70,7 @@ type handler func(*call) (any, error)
 func (s *server) routes() []route {
 	return slices.Concat(
 		s.serviceRoutes(), s.taskRoutes(), s.manifestRoutes(), s.jobRoutes(), s.credentialRoutes(),
-		s.sourceRoutes(), s.storeRoutes(), s.fleetRoutes(), s.screenRoutes(),
+		s.definitionRoutes(), s.providerRoutes(), s.sourceRoutes(), s.storeRoutes(), s.fleetRoutes(), s.screenRoutes(),
 	)
 }
 
@@ -138,12 +138,7 @@ func (s *server) answer(c *call, r route) (reply any, err error) {
 	if err := s.origins.Check(c.req); err != nil {
 		return nil, fault.New(fault.Forbidden, "a browser may not send this from another site: %w", err)
 	}
-	if r.access.name != open.name {
-		if err := c.identify(); err != nil {
-			return nil, err
-		}
-	}
-	if err := r.access.check(c); err != nil {
+	if err := r.access.admit(c); err != nil {
 		return nil, err
 	}
 	return r.handle(c)

@@ -1,0 +1,169 @@
+package account
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/clouddriver/clouddriver/internal/config"
+)
+
+const (
+	arcadeTimeout = 15 * time.Second
+	// Arcade does not say when a token expires, and keeps a cache of its own.
+	arcadeTokenLife = 30 * time.Second
+)
+
+// arcade is the sidecar that issues tokens for go-clouddriver's providers.
+type arcade struct {
+	config.Arcade
+	client *http.Client
+	// sources holds an *arcadeTokens for each token provider in use.
+	sources sync.Map
+}
+
+func newArcade(settings config.Arcade) *arcade {
+	// A redirect would take the API key along.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &arcade{Arcade: settings, client: &http.Client{Timeout: arcadeTimeout, CheckRedirect: stay}}
+}
+
+// allows reports whether tokens may be sent to a server. An entry of the list is
+// a host name, a host and port, or "*." and a domain.
+func (a *arcade) allows(server *url.URL) bool {
+	name := strings.ToLower(server.Hostname())
+	return len(a.AllowedHosts) == 0 || server.Scheme == "https" && slices.ContainsFunc(a.AllowedHosts, func(entry string) bool {
+		entry = strings.ToLower(entry)
+		return entry == name || entry == strings.ToLower(server.Host) || strings.HasPrefix(entry, "*.") && strings.HasSuffix(name, entry[1:])
+	})
+}
+
+func (a *arcade) issue(ctx context.Context, provider string) (string, error) {
+	token, err := a.ask(ctx, provider)
+	if err != nil {
+		return "", fmt.Errorf("get a token for %q from Arcade: %w", provider, err)
+	}
+	return token, nil
+}
+
+func (a *arcade) ask(ctx context.Context, provider string) (string, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.URL, "/")+"/tokens?provider="+url.QueryEscape(provider), nil)
+	if err != nil {
+		return "", err
+	}
+	req.Header.Set("Api-Key", a.APIKey)
+	resp, err := a.client.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	var answer struct{ Token, Error string }
+	err = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&answer)
+	switch {
+	case resp.StatusCode != http.StatusOK:
+		return "", fmt.Errorf("status %d: %.300s", resp.StatusCode, answer.Error)
+	case err != nil || answer.Token == "":
+		return "", errors.New("its answer holds no token")
+	}
+	return answer.Token, nil
+}
+
+func (a *arcade) tokens(provider string) *arcadeTokens {
+	source, _ := a.sources.LoadOrStore(provider, &arcadeTokens{arcade: a, provider: provider})
+	return source.(*arcadeTokens)
+}
+
+// arcadeTokens is the current token of one token provider, which many accounts
+// may share.
+type arcadeTokens struct {
+	arcade   *arcade
+	provider string
+	asking   singleflight.Group
+
+	mu     sync.Mutex
+	token  string
+	issued time.Time
+}
+
+func (t *arcadeTokens) get(ctx context.Context) (string, error) {
+	t.mu.Lock()
+	token, issued := t.token, t.issued
+	t.mu.Unlock()
+	if token != "" && time.Since(issued) < arcadeTokenLife {
+		return token, nil
+	}
+	answer := t.asking.DoChan("", func() (any, error) {
+		fresh, err := t.arcade.issue(context.WithoutCancel(ctx), t.provider)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if err == nil {
+			t.token = fresh
+		} else if t.token == "" {
+			return "", err
+		}
+		// While Arcade is away, the last token serves until a cluster refuses it.
+		t.issued = time.Now()
+		return t.token, nil
+	})
+	select {
+	case result := <-answer:
+		return result.Val.(string), result.Err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (t *arcadeTokens) forget(token string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.token == token {
+		t.token = ""
+	}
+}
+
+// sentTo returns a wrapper for a transport that adds tokens to calls of one server.
+func (t *arcadeTokens) sentTo(server string) func(http.RoundTripper) http.RoundTripper {
+	// Provider.server has parsed it.
+	origin, _ := url.Parse(server)
+	return func(next http.RoundTripper) http.RoundTripper { return &tokenTransport{t, origin, next} }
+}
+
+type tokenTransport struct {
+	tokens *arcadeTokens
+	origin *url.URL
+	next   http.RoundTripper
+}
+
+func (t *tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != t.origin.Scheme || req.URL.Host != t.origin.Host {
+		// The server has redirected the call, and the token is for it alone.
+		return t.next.RoundTrip(req)
+	}
+	token, err := t.tokens.get(req.Context())
+	if err != nil {
+		if req.Body != nil {
+			err = errors.Join(err, req.Body.Close())
+		}
+		return nil, err
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp, err := t.next.RoundTrip(req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		t.tokens.forget(token)
+	}
+	return resp, err
+}
+
+// WrappedRoundTripper lets client-go reach the transport beneath.
+func (t *tokenTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
