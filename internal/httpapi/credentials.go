@@ -53,7 +53,7 @@ func (s *server) describe(acct *account.Account, expand bool) spinnaker.Credenti
 	}
 	if expand {
 		described.Enabled, described.CacheThreads, described.DockerRegistries = true, max(acct.CacheThreads, 1), []string{}
-		described.Namespaces, described.SpinnakerKindMap = append([]string{}, acct.Namespaces...), acct.SpinnakerKinds()
+		described.Namespaces, described.SpinnakerKindMap = s.Screens.Caches.Namespaces(acct), acct.SpinnakerKinds()
 	}
 	return described
 }
