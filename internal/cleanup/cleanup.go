@@ -47,6 +47,9 @@ func (c *Cleaner) Clean(ctx context.Context, run *task.Run, acct *account.Accoun
 	deployed := req.Touches()
 	candidates := map[kube.Target]Candidate{}
 	for _, obj := range req.Manifests {
+		if _, versioned := view.Row(obj); versioned && manifest.Annotation(obj, manifest.Group) != "" {
+			run.Warn(`%s is versioned, so its %s has no effect; annotate it with %s: "false"`, manifest.RefOf(obj), manifest.Group, manifest.Versioned)
+		}
 		beyond, err := beyondLimit(ctx, view, obj)
 		if err != nil {
 			if fatal(ctx, err) {
@@ -68,6 +71,9 @@ func (c *Cleaner) Clean(ctx context.Context, run *task.Run, acct *account.Accoun
 func fatal(ctx context.Context, err error) bool {
 	return ctx.Err() != nil || task.Interrupted(err)
 }
+
+// present is the date of a version that stays whatever the limit.
+const present = math.MaxInt64
 
 type dated struct {
 	Candidate
@@ -97,7 +103,9 @@ func beyondLimit(ctx context.Context, view *catalog.View, obj *manifest.Object) 
 	slices.SortStableFunc(peers, func(a, b dated) int { return cmp.Compare(b.deployedAt, a.deployedAt) })
 	var beyond []Candidate
 	for _, peer := range peers[min(limit, len(peers)):] {
-		beyond = append(beyond, peer.Candidate)
+		if peer.deployedAt != present {
+			beyond = append(beyond, peer.Candidate)
+		}
 	}
 	return beyond, nil
 }
@@ -111,6 +119,7 @@ func versionsOf(ctx context.Context, view *catalog.View, t kube.Target, limit in
 	all, err := family.All(ctx)
 	current, _ := family.Current()
 	var peers []dated
+	currentSince := int64(present)
 	for _, found := range all {
 		at := found.DeployedAt
 		if at > 0 {
@@ -118,9 +127,15 @@ func versionsOf(ctx context.Context, view *catalog.View, t kube.Target, limit in
 			at = max(at, catalog.DeployedAt(found.Live))
 		}
 		if found.Number == current.Number && current.DeployedAt > 0 {
-			at = math.MaxInt64
+			currentSince, at = at, present
 		}
 		peers = append(peers, dated{Candidate{family.At(found.Number), found.Live}, at})
+	}
+	for i := range peers {
+		// What is newer than this account's current version is another's.
+		if peers[i].deployedAt > currentSince {
+			peers[i].deployedAt = present
+		}
 	}
 	return peers, err
 }
@@ -151,7 +166,7 @@ func (c *Cleaner) Remove(ctx context.Context, run *task.Run, view *catalog.View,
 		return nil, err
 	}
 	keep := map[manifest.Ref]string{}
-	for _, check := range []func(context.Context, *catalog.View, []Candidate, map[manifest.Ref]string) error{c.keepPinned, c.keepUsed} {
+	for _, check := range []func(context.Context, *catalog.View, []Candidate, map[manifest.Ref]string) error{c.keepPinned, c.keepUsed, c.keepRedeployed} {
 		if err := check(ctx, view, candidates, keep); err != nil {
 			return nil, err
 		}
@@ -195,7 +210,7 @@ func (c *Cleaner) keepUsed(ctx context.Context, view *catalog.View, candidates [
 		}
 	}
 	for namespace, config := range byNamespace {
-		users, err := c.Usage.Scan(ctx, view.Account, namespace, config)
+		users, err := c.Usage.Some(ctx, view.Account, namespace, config)
 		if err != nil && fatal(ctx, err) {
 			return err
 		}
@@ -210,6 +225,47 @@ func (c *Cleaner) keepUsed(ctx context.Context, view *catalog.View, candidates [
 	return nil
 }
 
+// keepRedeployed looks again at what is about to go. A deploy that ended after
+// the candidates were chosen holds no pin, and its config may have no user yet.
+func (c *Cleaner) keepRedeployed(ctx context.Context, view *catalog.View, candidates []Candidate, keep map[manifest.Ref]string) error {
+	fresh, err := c.Catalog.View(view.Account)
+	if err != nil {
+		return err
+	}
+	for _, candidate := range candidates {
+		ref := candidate.Target.Ref()
+		if keep[ref] != "" {
+			continue
+		}
+		switch again, err := redeployed(ctx, fresh, candidate); {
+		case err != nil && fatal(ctx, err):
+			return err
+		case err != nil:
+			keep[ref] = "cannot tell whether it has been deployed again: " + err.Error()
+		case again:
+			keep[ref] = "it has just been deployed"
+		}
+	}
+	return nil
+}
+
+func redeployed(ctx context.Context, fresh *catalog.View, candidate Candidate) (bool, error) {
+	live, err := fresh.Get(ctx, candidate.Target)
+	if live == nil {
+		return false, err
+	}
+	row, versioned := fresh.Row(live)
+	if again := catalog.DeployedAt(live) != catalog.DeployedAt(candidate.Live); again || !versioned {
+		return again, nil
+	}
+	family, err := fresh.Family(ctx, candidate.Target.Named(row.Name))
+	if err != nil {
+		return false, err
+	}
+	current, ok := family.Current()
+	return ok && current.Number == row.Number, nil
+}
+
 // delete returns why the candidate stays, or "" if it has been deleted.
 func (c *Cleaner) delete(ctx context.Context, run *task.Run, view *catalog.View, candidate Candidate) (string, error) {
 	db, uid := c.Catalog.Store, candidate.Live.GetUID()
@@ -217,13 +273,20 @@ func (c *Cleaner) delete(ctx context.Context, run *task.Run, view *catalog.View,
 		return "a task has just bound it", err
 	}
 	err := view.Client.Delete(ctx, candidate.Target, uid, kube.DeleteOptions{})
-	if kube.Refused(err) {
+	if err != nil {
+		if fatal(ctx, err) {
+			return "", err
+		}
 		// The deploy has succeeded, and should not fail for a leftover.
 		run.Warn("%v", err)
-		return "the cluster refused to delete it", db.CancelRemoval(ctx, run.Lease, string(uid))
+		if kube.Refused(err) {
+			return "the cluster refused to delete it", db.CancelRemoval(ctx, run.Lease, string(uid))
+		}
+		// The delete may yet happen, so the removal stays final.
+		return "the cluster did not confirm the delete", nil
 	}
-	if row, versioned := view.Row(candidate.Live); err == nil && versioned && len(candidate.Live.GetFinalizers()) == 0 {
+	if row, versioned := view.Row(candidate.Live); versioned && len(candidate.Live.GetFinalizers()) == 0 {
 		run.SaveVersions(catalog.Deleted(row))
 	}
-	return "", err
+	return "", nil
 }

@@ -102,6 +102,23 @@ func inPathOrder(sites []Site) []Site {
 	return merged
 }
 
+// Mapped reports whether a kind has a mapping, for any of its versions, and
+// whether that has a field which can name config in another namespace.
+func (t *Table) Mapped(gk schema.GroupKind) (mapped, crossesNamespaces bool) {
+	for _, m := range t.byGroup[gk.Group] {
+		for version := range m.versions {
+			if layout := m.layoutFor(gk.WithVersion(version)); layout != nil {
+				mapped = true
+				crossesNamespaces = crossesNamespaces || slices.ContainsFunc(layout.fields, func(r row) bool { return r.namespace != "" })
+			}
+		}
+	}
+	return mapped, crossesNamespaces
+}
+
+// MapsGroup reports whether any kind of an API group has a mapping.
+func (t *Table) MapsGroup(group string) bool { return len(t.byGroup[group]) > 0 }
+
 // MappedKinds returns the custom kinds that have a mapping, sorted.
 func (t *Table) MappedKinds() []schema.GroupKind {
 	return mappedNames(t, func(m *kindMapping) (schema.GroupKind, bool) {

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/clouddriver/clouddriver/internal/account"
-	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/refs"
@@ -36,7 +35,10 @@ func (u Users) Describe(config manifest.Ref) string {
 	const shown = 4
 	var names []string
 	for _, user := range u[config][:min(len(u[config]), shown)] {
-		names = append(names, user.FullName())
+		if user.Namespace == config.Namespace {
+			user.Namespace = ""
+		}
+		names = append(names, user.String())
 	}
 	if more := len(u[config]) - shown; more > 0 {
 		names = append(names, fmt.Sprintf("%d more", more))
@@ -47,28 +49,26 @@ func (u Users) Describe(config manifest.Ref) string {
 	return strings.Join(names, "")
 }
 
-// The built-in kinds that can use config. The first must be readable for a scan
-// to count. The rest are outside the roles that accounts are usually given.
-var (
-	essential = []string{"Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "ControllerRevision", "ReplicationController", "Ingress", "ServiceAccount"}
-	ifAllowed = []string{"PodTemplate", "Role", "PersistentVolume", "StorageClass"}
-)
-
-type source struct {
-	resource  kube.Resource
-	essential bool
-}
-
-// Scan returns the users of config in one namespace. An error means that some
+// Scan returns every user of config in one namespace. An error means that some
 // may be missing from the answer, which holds those that were found.
 func (s *Scanner) Scan(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref) (Users, error) {
+	return s.scan(ctx, acct, namespace, config, false)
+}
+
+// Some is Scan for a caller that needs only to know what is unused. It skips the
+// search of every other kind when the likely ones use all of config.
+func (s *Scanner) Some(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref) (Users, error) {
+	return s.scan(ctx, acct, namespace, config, true)
+}
+
+func (s *Scanner) scan(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref, someWillDo bool) (Users, error) {
 	client, err := acct.Client()
 	if err != nil {
 		return nil, err
 	}
 	// Keeping is always safe, so a failing look-up is not worth a long wait.
 	ctx = kube.WithPatience(kube.WithWarnings(ctx, func(string) {}), 3*time.Second)
-	sources, err := s.sources(ctx, acct.Name, client, namespace)
+	planned, err := s.rounds(ctx, acct.Name, client, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -83,71 +83,27 @@ func (s *Scanner) Scan(ctx context.Context, acct *account.Account, namespace str
 			users[ref] = append(users[ref], manifest.RefOf(obj))
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(kube.Parallelism)
-	for _, src := range sources {
-		group.Go(func() error {
-			// A Gateway may use a certificate from another namespace.
-			if src.resource.Kind == "Gateway" && client.Each(ctx, src.resource, "", kube.Selector{}, visit) == nil {
-				return nil
-			}
-			err := client.Each(ctx, src.resource, namespace, kube.Selector{}, visit)
-			if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Forbidden) && !src.essential {
-				return nil
-			}
-			return err
-		})
+	for round, sources := range planned {
+		if round == lastResort && someWillDo && (err != nil || len(users) == len(config)) {
+			break
+		}
+		var group errgroup.Group
+		group.SetLimit(kube.Parallelism)
+		for _, src := range sources {
+			group.Go(func() error { return src.each(ctx, client, visit) })
+		}
+		if failed := group.Wait(); err == nil {
+			err = failed
+		}
 	}
-	err = group.Wait()
 	for ref, list := range users {
 		slices.SortFunc(list, func(a, b manifest.Ref) int {
 			// Pods come last, since what made them says more.
-			return cmp.Or(cmp.Compare(isPod(a), isPod(b)), cmp.Compare(a.String(), b.String()))
+			return cmp.Or(cmp.Compare(roundOf(a.Kind), roundOf(b.Kind)), cmp.Compare(a.String(), b.String()))
 		})
 		users[ref] = slices.Compact(list)
 	}
 	return users, err
-}
-
-func isPod(ref manifest.Ref) int {
-	if ref.Kind == manifest.Pod {
-		return 1
-	}
-	return 0
-}
-
-// sources returns the kinds to read. A custom kind is essential if it is mapped
-// or has ever named config in a deploy to this namespace.
-func (s *Scanner) sources(ctx context.Context, account string, client *kube.Client, namespace string) ([]source, error) {
-	known, err := s.Store.DeployedKinds(ctx, account, namespace)
-	if err != nil {
-		return nil, err
-	}
-	for _, gk := range s.Table.MappedKinds() {
-		known = append(known, manifest.KindOf(gk))
-	}
-	resources, unknownGroups, err := client.Stored(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, kind := range known {
-		if _, group, custom := strings.Cut(string(kind), "."); custom && slices.Contains(unknownGroups, group) {
-			return nil, fault.New(fault.Unavailable, "the API group %s of account %s is not answering", group, account)
-		}
-	}
-
-	var sources []source
-	mapped := s.Table.MappedResources()
-	for _, r := range resources {
-		switch {
-		case !refs.Builtin(r.GroupKind()):
-			isMapped := slices.Contains(mapped, r.GroupVersion().WithResource(r.Resource).GroupResource())
-			sources = append(sources, source{r, r.Namespaced && (isMapped || slices.Contains(known, r.Wire()))})
-		case slices.Contains(essential, r.Kind), slices.Contains(ifAllowed, r.Kind):
-			sources = append(sources, source{r, slices.Contains(essential, r.Kind)})
-		}
-	}
-	return sources, nil
 }
 
 // uses returns the config that obj refers to or, failing that, holds the name
