@@ -26,7 +26,7 @@ demo: build ## Deploy to two throw-away clusters; ARGS=--stay keeps them up
 	@go run ./internal/cmd/demo --binary bin/clouddriver $(ARGS)
 
 test: ## Run the tests, on two shared control planes and MySQL
-	@.ci/tools $(CLUSTER) mysqld
+	@.ci/tools $(CLUSTER) mysqld helm rclone docker-registry chromium
 	$(TESTBED) go test $(or $(ARGS),./...)
 
 race: ## Run the task queue's tests under the race detector

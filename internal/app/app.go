@@ -60,7 +60,8 @@ func New(ctx context.Context, cfg *config.Config, reload func(context.Context) (
 	}
 	var err error
 	p.Store, err = store.Open(ctx, store.Options{
-		URL: cfg.Service.Database, MigrationURL: cfg.Service.MigrationDatabase, EncryptionKey: cfg.Service.EncryptionKey, Log: log,
+		URL: cfg.Service.Database, MigrationURL: cfg.Service.MigrationDatabase, Log: log,
+		EncryptionKey: cfg.Service.EncryptionKey, PreviousEncryptionKey: cfg.Service.PreviousEncryptionKey,
 	})
 	if err != nil {
 		return nil, err
