@@ -29,6 +29,16 @@ func (p *Proxy) hold(match Match, afterServer bool) *Hold {
 	return h
 }
 
+// Reached reports whether a call has been held.
+func (h *Hold) Reached() bool {
+	select {
+	case <-h.reached:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait returns once a call is being held.
 func (h *Hold) Wait(t testing.TB) {
 	t.Helper()

@@ -219,7 +219,10 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request) {
 		panic(http.ErrAbortHandler)
 	case fault.LoseReply:
 		panic(http.ErrAbortHandler)
-	default:
+	case req.Method == http.MethodGet:
 		forward(req.Context(), w)
+	default:
+		// A write is seen through, so that its status is known.
+		forward(p.closing, w)
 	}
 }
