@@ -29,6 +29,8 @@ type call struct {
 	caller *auth.Caller
 	// reserved is this call's share of the budget for bodies.
 	reserved int64
+	// bodyRead says that the body has been read to its end.
+	bodyRead bool
 	// logged are further keys and values for the request's log line.
 	logged []any
 }
@@ -64,8 +66,15 @@ func (c *call) flag(name string, unset bool) (bool, error) {
 // account returns the account that the path names.
 func (c *call) account() (*account.Account, error) { return c.server.Accounts.Get(c.param("account")) }
 
-// bodyTimeout bounds how long one caller can hold a share of the budget.
-const bodyTimeout = time.Minute
+// These bound how long one caller can hold a share of the budget: in all, and
+// without sending a byte.
+const bodyTimeout, stallTimeout = time.Minute, 10 * time.Second
+
+// allowReading bounds the next wait for the request's body.
+func (c *call) allowReading(d time.Duration) {
+	// A writer that cannot set deadlines is a test's, and needs none.
+	_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(d))
+}
 
 // body reads the request's body. It takes memory from the shared budget only as
 // bytes arrive, and refuses before it spends any on a body that says it is too big.
@@ -77,10 +86,7 @@ func (c *call) body() ([]byte, error) {
 	if c.req.ContentLength > limit {
 		return nil, tooLarge()
 	}
-	// A writer that cannot set deadlines is a test's, and needs none.
-	control := http.NewResponseController(c.w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-
+	giveUp := time.Now().Add(bodyTimeout)
 	var chunks [][]byte
 	for total, size := int64(0), int64(32<<10); total != c.req.ContentLength; size = min(2*size, 4<<20) {
 		if size = min(size, limit+1-total); c.req.ContentLength > 0 {
@@ -93,7 +99,7 @@ func (c *call) body() ([]byte, error) {
 			return nil, fault.New(fault.Unavailable, "too many large requests are being read at once (clouddriver.limits.inFlightBytes)")
 		}
 		chunk := make([]byte, size)
-		n, err := fill(c.req.Body, chunk)
+		n, err := c.fill(chunk, giveUp)
 		if chunks, total = append(chunks, chunk[:n]), total+int64(n); total > limit {
 			return nil, tooLarge()
 		}
@@ -104,7 +110,8 @@ func (c *call) body() ([]byte, error) {
 			return nil, fault.New(fault.Invalid, "the body could not be read to its end: %w", err)
 		}
 	}
-	_ = control.SetReadDeadline(time.Time{})
+	c.bodyRead = true
+	_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{})
 	if len(chunks) == 1 {
 		return chunks[0], nil
 	}
@@ -112,10 +119,11 @@ func (c *call) body() ([]byte, error) {
 }
 
 // fill is io.ReadFull, except that it tells a body's end from a broken one.
-func fill(r io.Reader, buffer []byte) (n int, err error) {
+func (c *call) fill(buffer []byte, giveUp time.Time) (n int, err error) {
 	for n < len(buffer) && err == nil {
 		var more int
-		more, err = r.Read(buffer[n:])
+		c.allowReading(min(stallTimeout, time.Until(giveUp)))
+		more, err = c.req.Body.Read(buffer[n:])
 		n += more
 	}
 	return n, err

@@ -29,6 +29,10 @@ func withStatus(status int, body any) sender {
 func constant(reply any) handler { return func(*call) (any, error) { return reply, nil } }
 
 func (c *call) send(reply any, err error) error {
+	if c.req.ContentLength != 0 && !c.bodyRead {
+		// The server reads what is left of a small body, and would wait for ever.
+		c.allowReading(time.Second)
+	}
 	if err != nil {
 		return err
 	}

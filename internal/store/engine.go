@@ -36,6 +36,8 @@ type engine struct {
 	onConflict, incoming string
 	// comparesRows says that (a, b) > (?, ?) can seek an index.
 	comparesRows bool
+	// skipLocked ends a SELECT that leaves out the rows which a transaction holds.
+	skipLocked string
 	// exclusively runs a migration while no other process does.
 	exclusively func(context.Context, func() error) error
 }
@@ -107,17 +109,17 @@ func connectMySQL(databaseURL string, log *slog.Logger) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sqlx.NewDb(sql.OpenDB(readCommitted{connector}), "mysql")
+	db := sqlx.NewDb(sql.OpenDB(session{connector}), "mysql")
 	db.SetMaxOpenConns(24)
 	db.SetMaxIdleConns(24)
-	db.SetConnMaxIdleTime(time.Minute)
+	db.SetConnMaxIdleTime(silenceLimit * 2 / 3)
 	// After a failover, old connections lead to what is now a read-only replica.
 	db.SetConnMaxLifetime(5 * time.Minute)
 	return &engine{
 		reader: db, writer: db, description: cfg.Addr + "/" + cfg.DBName, shared: true,
 		folder: "mysql", gooseDialect: goose.DialectMySQL,
 		now:        `(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
-		onConflict: "ON DUPLICATE KEY UPDATE", incoming: "VALUES($1)",
+		onConflict: "ON DUPLICATE KEY UPDATE", incoming: "VALUES($1)", skipLocked: " FOR UPDATE SKIP LOCKED",
 		exclusively: func(ctx context.Context, migrate func() error) error { return withNamedLock(ctx, db, migrate) },
 	}, nil
 }
@@ -154,17 +156,28 @@ func parseMySQL(databaseURL string) (*mysql.Config, error) {
 	return cfg, nil
 }
 
-// readCommitted spares neighbouring tasks the gap locks of the default level.
-// The variable that would set it has different names in MySQL and MariaDB.
-type readCommitted struct{ driver.Connector }
+// silenceLimit is how long the server keeps a connection that says nothing. A
+// replica that is frozen or cut off inside a transaction closes nothing, and by
+// default its locks would stay for eight hours.
+const silenceLimit = 15 * time.Second
 
-func (c readCommitted) Connect(ctx context.Context) (driver.Conn, error) {
+// session sets each connection up.
+type session struct{ driver.Connector }
+
+func (c session) Connect(ctx context.Context) (driver.Conn, error) {
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", nil); err != nil {
-		return nil, errors.Join(err, conn.Close())
+	for _, statement := range []string{
+		// This spares neighbouring tasks the gap locks of the default level. The
+		// variable that would set it has different names in MySQL and MariaDB.
+		"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+		fmt.Sprintf("SET SESSION wait_timeout = %d", silenceLimit/time.Second),
+	} {
+		if _, err := conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
 	}
 	return conn, nil
 }
@@ -177,6 +190,10 @@ func withNamedLock(ctx context.Context, db *sqlx.DB, work func() error) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, conn.Close()) }()
+	// This connection is silent for as long as the migration takes.
+	if _, err := conn.ExecContext(ctx, `SET SESSION wait_timeout = 3600`); err != nil {
+		return err
+	}
 	var locked sql.NullBool
 	if err := conn.GetContext(ctx, &locked, `SELECT GET_LOCK(`+name+`, 600)`); err != nil {
 		return err
@@ -186,5 +203,6 @@ func withNamedLock(ctx context.Context, db *sqlx.DB, work func() error) (err err
 	}
 	err = work()
 	_, releaseErr := conn.ExecContext(ctx, `DO RELEASE_LOCK(`+name+`)`)
-	return errors.Join(err, releaseErr)
+	_, restoreErr := conn.ExecContext(ctx, fmt.Sprintf(`SET SESSION wait_timeout = %d`, silenceLimit/time.Second))
+	return errors.Join(err, releaseErr, restoreErr)
 }

@@ -45,11 +45,24 @@ func (s *Store) Claim(ctx context.Context, account, owner string, lease time.Dur
 	for {
 		// COALESCE keeps the planner off the index of all the account's tasks.
 		candidates, err := list[candidate](ctx, s.engine, `SELECT id, attempt, state FROM cd_tasks
-			WHERE lease_until < `+s.now+` AND COALESCE(account, '') = ? ORDER BY created_at, id LIMIT 8`, account)
+			WHERE lease_until < `+s.now+` AND COALESCE(account, '') = ? ORDER BY created_at, id LIMIT 32`, account)
 		if err != nil || len(candidates) == 0 {
 			return nil, err
 		}
+		tried := false
 		for _, c := range candidates {
+			if c.State == apiv1.TaskRunning {
+				// Its owner may have frozen with the row locked. Waiting for that would
+				// use up the connections that other tasks renew their leases with.
+				free, err := list[string](ctx, s.engine, `SELECT id FROM cd_tasks WHERE id = ?`+s.skipLocked, c.ID)
+				if err != nil {
+					return nil, err
+				}
+				if len(free) == 0 {
+					continue
+				}
+			}
+			tried = true
 			won, err := s.exec(ctx, `UPDATE cd_tasks SET state = ?, attempt = attempt + 1, owner = ?, lease_until = `+s.now+` + ?
 				WHERE id = ? AND attempt = ? AND lease_until < `+s.now,
 				string(apiv1.TaskRunning), owner, lease.Milliseconds(), c.ID, c.Attempt)
@@ -59,6 +72,9 @@ func (s *Store) Claim(ctx context.Context, account, owner string, lease time.Dur
 			if won == 1 {
 				return s.loadWork(ctx, Lease{c.ID, c.Attempt + 1}, c.State == apiv1.TaskRunning)
 			}
+		}
+		if !tried {
+			return nil, nil
 		}
 	}
 }

@@ -59,6 +59,8 @@ func isOutage(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	return network || isContention(err) || hasCode(err, mysqlOutages, sqlitecodes.SQLITE_FULL) ||
 		errors.Is(err, driver.ErrBadConn) || errors.Is(err, mysql.ErrInvalidConn) ||
+		// A server that hangs up may say why out of turn, or stop in mid-packet.
+		errors.Is(err, mysql.ErrPktSync) || errors.Is(err, mysql.ErrMalformPkt) ||
 		errors.Is(err, sql.ErrConnDone) || errors.Is(err, sql.ErrTxDone)
 }
 

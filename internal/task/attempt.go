@@ -62,7 +62,8 @@ func (a *attempt) guard() error {
 
 // keepLease renews the lease until ctx ends, or until it cannot.
 func (a *attempt) keepLease(ctx context.Context) error {
-	for pause := a.q.lease / 4; kube.Sleep(ctx, pause) == nil; {
+	// Storing or claiming the task has used some of the lease already.
+	for pause := time.Until(*a.safeUntil.Load()) - a.q.lease/2; kube.Sleep(ctx, pause) == nil; {
 		asked := time.Now()
 		renewing, cancel := context.WithDeadline(ctx, *a.safeUntil.Load())
 		err := a.q.Store.Renew(renewing, a.lease, a.q.lease)
@@ -131,7 +132,13 @@ func (a *attempt) runOperations(ctx context.Context) error {
 			a.results = append(a.results, *result)
 		}
 		last := err != nil || a.work.Step == len(a.operations)-1
-		if err := a.end(ctx, run, err, last); err != nil || last {
+		err = a.end(ctx, run, err, last)
+		if err != nil && ctx.Err() == nil && !Interrupted(err) {
+			// Another attempt would do the work again, only to be refused again.
+			a.report = report{}
+			return a.end(ctx, a.newRun(op.Phase), fmt.Errorf("the operation has run, but its outcome cannot be stored: %w", err), true)
+		}
+		if err != nil || last {
 			return err
 		}
 		a.work.Plan, a.work.Progress = nil, nil

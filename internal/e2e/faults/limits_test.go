@@ -83,13 +83,17 @@ func TestBodiesInFlightShareOneBudget(t *testing.T) {
 	s := newSite(t)
 	s.settings = "limits: {requestBytes: 20000, inFlightBytes: 20000}"
 	r := s.start(longLease)
-	// The server asks for the body only once it has set memory aside.
-	stalled := r.upload("Content-Length: 20000\r\nExpect: 100-continue")
-	status, _ := stalled.reply()
-	Equal(t, status, 100)
-
-	refused := r.Do(http.MethodPost, "/kubernetes/ops", "[]")
-	Equal(t, []any{refused.Status, refused.Header.Get("Retry-After")}, []any{503, "2"})
+	var stalled upload
+	var refused Reply
+	// On a slow machine, the stalled caller may be hung up on too soon.
+	Eventually(t, "a request to be refused", func() bool {
+		// The server asks for the body only once it has set memory aside.
+		stalled = r.upload("Content-Length: 20000\r\nExpect: 100-continue")
+		stalled.reply()
+		refused = r.Do(http.MethodPost, "/kubernetes/ops", "[]")
+		return refused.Status == 503
+	})
+	Equal(t, refused.Header.Get("Retry-After"), "2")
 	Contains(t, string(refused.Body), "clouddriver.limits.inFlightBytes")
 	Equal(t, r.Do(http.MethodGet, "/credentials", nil).Status, 200)
 

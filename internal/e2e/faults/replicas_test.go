@@ -11,7 +11,6 @@ import (
 	"github.com/clouddriver/clouddriver/internal/keyring"
 	. "github.com/clouddriver/clouddriver/internal/servicetest"
 	"github.com/clouddriver/clouddriver/internal/testbed"
-	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -47,7 +46,7 @@ func TestOneRequestSentToThreeReplicasRunsOneJob(t *testing.T) {
 		}
 	}
 	Equal(t, len(east.Names("job")), requests)
-	Equal(t, len(Get[struct{ Items []apiv1.Task }](replicas[1].Client, "/v1/tasks").Items), requests)
+	Equal(t, len(Get[Fields](replicas[1].Client, "/v1/tasks")["items"].([]any)), requests)
 }
 
 func TestConcurrentDeploysOfOneNameEachMountTheirOwnContent(t *testing.T) {
