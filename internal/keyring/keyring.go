@@ -1,5 +1,5 @@
 // Package keyring encrypts what the service stores and fingerprints content.
-// Each use has its own key, derived from the one that the operator holds.
+// Each use has its own key, derived from the one that the ring was made with.
 package keyring
 
 import (
@@ -22,9 +22,8 @@ const keySize = 32
 
 // Keyring is safe for concurrent use.
 type Keyring struct {
-	aead        cipher.AEAD
-	digestKey   []byte
-	fingerprint string
+	aead      cipher.AEAD
+	digestKey []byte
 }
 
 // Generate returns a new key in the form that New reads.
@@ -40,7 +39,7 @@ func New(encoded string) (*Keyring, error) {
 	if err != nil || len(key) != keySize {
 		return nil, errors.New("the encryption key must be 32 bytes in base64; make one with: openssl rand -base64 32")
 	}
-	derived, err := hkdf.Key(sha256.New, key, nil, "clouddriver", 3*keySize)
+	derived, err := hkdf.Key(sha256.New, key, nil, "clouddriver", 2*keySize)
 	if err != nil {
 		return nil, fmt.Errorf("derive keys: %w", err)
 	}
@@ -52,11 +51,8 @@ func New(encoded string) (*Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Keyring{aead, derived[keySize : 2*keySize], hex.EncodeToString(derived[2*keySize:])}, nil
+	return &Keyring{aead, derived[keySize:]}, nil
 }
-
-// Fingerprint identifies the key without revealing it.
-func (k *Keyring) Fingerprint() string { return k.fingerprint }
 
 // Seal encrypts data. The same label is needed to open it, so that one row's
 // value cannot be passed off as another's.

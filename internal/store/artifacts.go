@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -132,6 +133,39 @@ func (s *Store) Families(ctx context.Context, account string, kind manifest.Kind
 		all = append(all, rows...)
 	}
 	return all, nil
+}
+
+// FamiliesAndReservations takes names, each with the Family of its pins. It
+// returns their live versions and each one's highest even if that is deleted, so
+// that no number is given out twice. It also returns the Name and Digest of what
+// other tasks have reserved. One statement reads both, so a version whose task
+// is just ending is in one or the other.
+func (s *Store) FamiliesAndReservations(ctx context.Context, account string, kind manifest.Kind, namespace string, families map[string]string, exceptTask string) (versions []Version, reserved []Pin, err error) {
+	const family = `account = ? AND kind = ? AND namespace = ? AND name IN (?)`
+	for names := range slices.Chunk(slices.Collect(maps.Keys(families)), batch) {
+		keys := make([]string, len(names))
+		for i, name := range names {
+			keys[i] = families[name]
+		}
+		rows, err := list[Version](ctx, s.engine, `SELECT `+versionColumns+` FROM cd_artifacts WHERE deleted_at = 0 AND `+family+`
+			UNION ALL SELECT a.`+strings.ReplaceAll(versionColumns, ", ", ", a.")+` FROM
+			(SELECT account, name, kind, namespace, MAX(number) AS number FROM cd_artifacts WHERE `+family+` GROUP BY account, name, kind, namespace) top
+			JOIN cd_artifacts a ON a.account = top.account AND a.name = top.name AND a.kind = top.kind AND a.namespace = top.namespace AND a.number = top.number
+			WHERE a.deleted_at > 0
+			UNION ALL SELECT '', name, kind, namespace, -1, '', digest, '', '', '', 0, 0, 0, 0 FROM cd_pins WHERE task_id <> ? AND family IN (?)`,
+			account, string(kind), namespace, names, account, string(kind), namespace, names, exceptTask, keys)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, row := range rows {
+			if row.Number < 0 {
+				reserved = append(reserved, Pin{Namespace: row.Namespace, Kind: row.Kind, Name: row.Name, Digest: row.Digest})
+			} else {
+				versions = append(versions, row)
+			}
+		}
+	}
+	return versions, reserved, nil
 }
 
 // DigestOf returns the digest of a version, deleted or not, or "" if the store

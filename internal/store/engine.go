@@ -128,7 +128,8 @@ func connectMySQL(databaseURL string, log *slog.Logger) (*engine, error) {
 // ?tls=true. No error repeats the URL, which holds a password.
 func parseMySQL(databaseURL string) (*mysql.Config, error) {
 	u, err := url.Parse(databaseURL)
-	if err != nil {
+	// A raw "/", "?" or "#" in the password moves the rest of it to where errors quote it.
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
 		return nil, errors.New("the MySQL URL is malformed (percent-encode special characters in the password): " + urlForms)
 	}
 	name := strings.TrimPrefix(u.Path, "/")

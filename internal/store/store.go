@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"log/slog"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/pressly/goose/v3"
 
 	"github.com/clouddriver/clouddriver/internal/keyring"
@@ -28,7 +27,9 @@ type Options struct {
 	// EncryptionKey is 32 bytes in base64. When it is empty, a key is made once
 	// and kept in the database.
 	EncryptionKey string
-	Log           *slog.Logger
+	// PreviousEncryptionKey, if set, is the key that EncryptionKey replaces.
+	PreviousEncryptionKey string
+	Log                   *slog.Logger
 }
 
 // Store is safe for concurrent use.
@@ -83,46 +84,6 @@ func (s *Store) migrate(ctx context.Context, opts Options) (err error) {
 		_, err = provider.Up(ctx)
 		return err
 	})
-}
-
-// loadKey makes sure that every replica, and every start, uses one key.
-func (s *Store) loadKey(ctx context.Context, opts Options) error {
-	const keySetting, fingerprintSetting = "encryption_key", "encryption_key_fingerprint"
-	key, given := opts.EncryptionKey, opts.EncryptionKey != ""
-	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) (err error) {
-		if !given {
-			if key, err = s.settle(ctx, tx, keySetting, keyring.Generate()); err != nil {
-				return err
-			}
-		}
-		if s.keys, err = keyring.New(key); err != nil {
-			return err
-		}
-		fingerprint, err := s.settle(ctx, tx, fingerprintSetting, s.keys.Fingerprint())
-		switch {
-		case err != nil:
-			return err
-		case fingerprint != s.keys.Fingerprint() && given:
-			return errors.New("CLOUDDRIVER_ENCRYPTION_KEY is not the key that it was written with")
-		case fingerprint != s.keys.Fingerprint():
-			return errors.New("it was written with an encryption key, and CLOUDDRIVER_ENCRYPTION_KEY is not set")
-		case given:
-			// The operator has taken the generated key into their own keeping.
-			_, err = tx.ExecContext(ctx, `DELETE FROM cd_settings WHERE name = ?`, keySetting)
-		case s.shared:
-			opts.Log.Warn("CLOUDDRIVER_ENCRYPTION_KEY is not set, so the key is kept in the database and protects nothing from someone who can read it")
-		}
-		return err
-	})
-}
-
-// settle stores a setting unless it has a value, and returns the value it has.
-func (s *Store) settle(ctx context.Context, tx *sqlx.Tx, name, value string) (string, error) {
-	if err := s.upsert(ctx, tx, "cd_settings (name, value)", "value = value", [][]any{{name, value}}); err != nil {
-		return "", err
-	}
-	err := tx.GetContext(ctx, &value, `SELECT value FROM cd_settings WHERE name = ?`, name)
-	return value, err
 }
 
 // Keys returns the key ring that the database was written with.
