@@ -132,7 +132,7 @@ func (i *importer) print(rows [][3]string) error {
 	for _, row := range rows {
 		for n, cell := range row {
 			// Names come from another service's users, and must not steer the terminal.
-			row[n] = strings.Map(func(r rune) rune { return max(r, ' ') }, cell)
+			row[n] = printable(cell)
 		}
 		// Flush reports a failed write.
 		_, _ = fmt.Fprintln(table, strings.TrimRight(strings.Join(row[:], "\t"), "\t"))

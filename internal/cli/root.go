@@ -44,7 +44,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("clouddriver {{.Version}}\n")
-	root.AddCommand(serveCommand(), configCommand())
+	root.AddCommand(serveCommand(), configCommand(), importCommand())
 	root.AddCommand(deployCommand(), planCommand(), artifactsCommand(), inventoryCommand(), driftCommand(),
 		orphansCommand(), pruneCommand(), reindexCommand(), tasksCommand(), versionCommand())
 	root.SetArgs(args)
