@@ -45,7 +45,10 @@ func (f fields) wrongType(key, want string) {
 // has reports whether the key has a value. Deck sends "" for an empty input.
 func (f fields) has(key string) bool { return f.values[key] != nil && f.values[key] != "" }
 
-func (f fields) text(key string) string {
+func (f fields) text(key string) string { return f.scalar(key, "text") }
+
+// scalar reads text, a number or a boolean as text. Want is what it stands for.
+func (f fields) scalar(key, want string) string {
 	switch v := f.values[key].(type) {
 	case nil:
 	case string:
@@ -54,7 +57,7 @@ func (f fields) text(key string) string {
 		encoded, _ := json.Marshal(v)
 		return string(encoded)
 	default:
-		f.wrongType(key, "text")
+		f.wrongType(key, want)
 	}
 	return ""
 }
@@ -78,7 +81,7 @@ func (f fields) optionalBool(key string) *bool {
 	if !f.has(key) {
 		return nil
 	}
-	text := strings.ToLower(strings.TrimSpace(f.text(key)))
+	text := strings.ToLower(strings.TrimSpace(f.scalar(key, "true or false")))
 	if text != "true" && text != "false" {
 		f.fail(key, "must be true or false")
 	}
@@ -97,7 +100,7 @@ func (f fields) count(key string) *int {
 	if !f.has(key) {
 		return nil
 	}
-	n, ok := parseCount(f.text(key))
+	n, ok := parseCount(f.scalar(key, "a whole number"))
 	if !ok {
 		f.fail(key, "must be a whole number, 0 or more")
 	}
