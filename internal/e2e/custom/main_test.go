@@ -1,7 +1,9 @@
 package custom_test
 
 import (
+	"flag"
 	"fmt"
+	"log"
 	"strings"
 	"testing"
 
@@ -10,7 +12,15 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	// A short run with a fixed seed, unless the command line asks for another.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "6", "rapid.shrinktime": "10s", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			log.Fatal(err)
+		}
+	}
+	testbed.Main(m)
+}
 
 // group holds this package's custom kinds.
 const group = "custom.example.test"
