@@ -52,8 +52,11 @@ func TestAFamilyIsItsLiveVersionsAndItsHighest(t *testing.T) {
 			with(version("prefs", 2000, 1), func(v *Version) { v.Kind = manifest.Secret }))
 
 		// The names span two statements.
-		names := slices.Concat([]string{"live"}, slices.Repeat([]string{"absent"}, batch), []string{"prefs"})
-		got, err := s.Families(t.Context(), "east", manifest.ConfigMap, "shop", names)
+		families := map[string]string{"live": "live here", "prefs": "prefs here"}
+		for i := range batch {
+			families[fmt.Sprint("absent-", i)] = fmt.Sprint(i)
+		}
+		got, _, err := s.FamiliesAndReservations(t.Context(), "east", manifest.ConfigMap, "shop", families, "")
 		must(t, err)
 		slices.SortFunc(got, func(a, b Version) int {
 			return strings.Compare(a.Name+fmt.Sprint(a.Number), b.Name+fmt.Sprint(b.Number))

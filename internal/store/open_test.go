@@ -16,18 +16,20 @@ import (
 func TestReplicasThatStartTogetherShareOneSchemaAndKey(t *testing.T) {
 	t.Parallel()
 	testbed.Databases(t, func(t *testing.T, url string) {
-		fingerprints := make([]string, 6)
-		together(t, len(fingerprints), func(i int) error {
+		sealed := make([][]byte, 6)
+		together(t, len(sealed), func(i int) error {
 			s, err := Open(t.Context(), Options{URL: url, Log: quiet})
 			if err != nil {
 				return err
 			}
-			fingerprints[i] = s.Keys().Fingerprint()
+			sealed[i] = s.seal("label", []byte("text"))
 			return errors.Join(s.Ping(t.Context()), s.Close())
 		})
 		s := openFixture(t, Options{URL: url, MigrationURL: url, Log: quiet})
-		for _, fingerprint := range fingerprints {
-			equal(t, fingerprint, s.Keys().Fingerprint())
+		for _, blob := range sealed {
+			text, err := s.open("label", blob)
+			must(t, err)
+			equal(t, string(text), "text")
 		}
 		equal(t, int64(s.count("cd_migrations WHERE version_id > 0")), s.SchemaVersion())
 
@@ -52,11 +54,12 @@ func TestADatabaseOpensOnlyWithItsOwnKey(t *testing.T) {
 			_, err := Open(t.Context(), Options{URL: url, EncryptionKey: key, Log: quiet})
 			return err
 		}
-		failsWith(t, openWith(keyring.Generate()), "is not the key that it was written with")
 		failsWith(t, openWith("c2hvcnQ="), "32 bytes in base64")
 
-		// The operator takes the generated key into their own keeping.
-		second := openFixture(t, Options{URL: url, EncryptionKey: generated + "\n", Log: quiet})
+		// The operator takes the generated key into their own keeping, and then changes it.
+		openFixture(t, Options{URL: url, EncryptionKey: generated + "\n", Log: quiet})
+		second := openFixture(t, Options{URL: url, EncryptionKey: keyring.Generate(), PreviousEncryptionKey: generated, Log: quiet})
+		failsWith(t, openWith(generated), "is not the key that it was written with")
 		equal(t, string(second.claim("east").Request), "request of a")
 		failsWith(t, openWith(""), "CLOUDDRIVER_ENCRYPTION_KEY is not set")
 		equal(t, second.count("cd_settings WHERE name = 'encryption_key'"), 0)

@@ -49,8 +49,8 @@ func TestOneTaskWinsAVersionNumberAndTheOthersChangeNothing(t *testing.T) {
 		})
 		equal(t, []int{s.count("cd_tasks WHERE plan IS NOT NULL"), s.count("cd_pins")}, []int{1, 2})
 		winner, later := leases[slices.Index(won, true)], s.running("later")
-		for asker, want := range map[string][]Pin{winner.TaskID: nil, later.TaskID: {claim}} {
-			reserved, err := s.Reservations(ctx, asker, []string{"prefs here", "other"})
+		for asker, want := range map[string][]Pin{winner.TaskID: nil, later.TaskID: {{Namespace: "shop", Kind: claim.Kind, Name: claim.Name, Digest: claim.Digest}}} {
+			_, reserved, err := s.FamiliesAndReservations(ctx, "east", claim.Kind, "shop", map[string]string{"prefs": "prefs here", "other": "other here"}, asker)
 			must(t, err)
 			equal(t, reserved, want)
 		}
