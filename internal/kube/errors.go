@@ -52,7 +52,7 @@ func classify(err error) error {
 		code = fault.Unavailable
 	case status == http.StatusConflict:
 		code, e.passing = fault.Conflict, !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
-	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError && !blamesManifest(e.text):
+	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= http.StatusInternalServerError && !blamesManifest(e.text):
 		code, e.passing = fault.Unavailable, true
 	}
 	return fault.Wrap(code, e)
