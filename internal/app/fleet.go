@@ -1,4 +1,9 @@
 package app
 
-// wireFleet builds what is served from watch caches.
-func (a *App) wireFleet() {}
+import "github.com/clouddriver/clouddriver/internal/inventory"
+
+// wireFleet builds what spans accounts, on the caches that Deck's routes use.
+func (a *App) wireFleet() {
+	p := &a.parts
+	p.Fleet = &inventory.Fleet{Accounts: p.Accounts, Caches: p.Screens.Caches, Catalog: p.Versions.Catalog, Usage: p.Versions.Usage}
+}

@@ -4,22 +4,75 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/inventory"
 	"github.com/clouddriver/clouddriver/internal/request"
+	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
 // Fleet is what the routes that span accounts are served from.
-type Fleet struct{}
+type Fleet = *inventory.Fleet
 
 func (s *server) fleetRoutes() []route {
-	return []route{
+	return append(s.pageRoutes(), []route{
+		{http.MethodGet, "/v1/inventory", byContent, s.listInventory},
+		{http.MethodGet, "/v1/drift", byContent, s.listDrift},
+		{http.MethodGet, "/v1/orphans", byContent, s.listOrphans},
 		{http.MethodPost, "/v1/plan", byContent, s.postPlan},
 		{http.MethodPost, "/v1/prune", byContent, s.postPrune},
 		{http.MethodPost, "/v1/accounts/:account/reindex", writeAccount, s.postReindex},
-	}
+	}...)
+}
+
+func (c *call) fleetQuery() inventory.Query {
+	accounts := slices.DeleteFunc(c.req.URL.Query()["account"], func(name string) bool { return name == "" })
+	return inventory.Query{Caller: c.caller, Accounts: accounts, Namespace: c.query("namespace"), Application: c.query("application")}
+}
+
+// fleetPage is page for a source that gives only what the caller may see, and so
+// is asked once, and that names the accounts which it could not read.
+func fleetPage[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, []apiv1.Unreachable, error), key func(Row) K, item func(Row) T) (any, error) {
+	var unreachable []apiv1.Unreachable
+	list, err := page(c,
+		func(after *K, limit int) (rows []Row, err error) {
+			rows, unreachable, err = fetch(after, limit)
+			return rows, err
+		},
+		key, func(row Row) (T, bool) { return item(row), true })
+	list.Unreachable = unreachable
+	return list, err
+}
+
+func (s *server) listInventory(c *call) (any, error) {
+	return fleetPage(c,
+		func(after *inventory.WorkloadKey, limit int) ([]apiv1.Workload, []apiv1.Unreachable, error) {
+			return s.Fleet.Workloads(c, c.fleetQuery(), after, limit)
+		},
+		inventory.KeyOf, func(w apiv1.Workload) apiv1.Workload { return w })
+}
+
+func (s *server) listDrift(c *call) (any, error) {
+	return fleetPage(c,
+		func(after *inventory.GroupKey, limit int) ([]inventory.Group, []apiv1.Unreachable, error) {
+			groups, unreachable, err := s.Fleet.Groups(c, c.fleetQuery())
+			groups = slices.DeleteFunc(groups, func(g inventory.Group) bool {
+				return len(g.Differences) == 0 || after != nil && g.Key().Compare(*after) <= 0
+			})
+			return groups[:min(len(groups), limit)], unreachable, err
+		},
+		inventory.Group.Key, func(g inventory.Group) apiv1.Drift { return g.Drift })
+}
+
+func (s *server) listOrphans(c *call) (any, error) {
+	return fleetPage(c,
+		func(after *store.VersionKey, limit int) ([]inventory.Orphan, []apiv1.Unreachable, error) {
+			return s.Fleet.Orphans(c, c.fleetQuery(), after, limit)
+		},
+		func(o inventory.Orphan) store.VersionKey { return o.Key }, func(o inventory.Orphan) apiv1.Artifact { return o.Artifact })
 }
 
 func (s *server) postPlan(c *call) (any, error) {

@@ -38,7 +38,7 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 	}
 
 	old := slices.DeleteFunc(findSuperseded(s.versions, s.stored), func(v superseded) bool {
-		if req.Application != "" && v.Application != req.Application {
+		if !v.belongsTo(req.Application) {
 			return true
 		}
 		reason := spared(v, req.MinAge)

@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/inventory"
+	"github.com/clouddriver/clouddriver/internal/ui"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
+)
+
+// pageRoutes check access in their handlers, so that a refusal is a page too.
+// Where a route under /v1 has the same content, its handler supplies it.
+func (s *server) pageRoutes() []route {
+	return []route{
+		{http.MethodGet, "/ui", byContent, asPage(s.matrixPage)},
+		{http.MethodGet, "/ui/workload", byContent, asPage(s.workloadPage)},
+		{http.MethodGet, "/ui/artifacts", byContent, asPage(pageOf(s.listArtifacts, ui.Artifacts))},
+		{http.MethodGet, "/ui/accounts/:account/artifacts/:name", byContent, asPage(s.artifactPage)},
+		{http.MethodGet, "/ui/tasks", byContent, asPage(pageOf(s.listTasks, ui.Tasks))},
+		{http.MethodGet, "/ui/tasks/:id", byContent, asPage(pageOf(s.getTaskV1, ui.Task))},
+	}
+}
+
+func asPage(build func(*call) (ui.Page, error)) handler {
+	return func(c *call) (any, error) {
+		status := http.StatusOK
+		page, err := build(c)
+		if err != nil {
+			var message string
+			status, message = c.explain(err)
+			page = ui.Error(http.StatusText(status), message)
+		}
+		body, err := page.Render(c.req.URL)
+		return sender(func(c *call) error {
+			c.w.Header().Set("Content-Security-Policy", ui.ContentSecurityPolicy)
+			c.w.Header().Set("Cache-Control", "no-store")
+			c.w.Header().Set("Referrer-Policy", "no-referrer")
+			c.sendBytes(status, "text/html; charset=utf-8", body)
+			return nil
+		}), err
+	}
+}
+
+// pageOf shows the reply of a handler, which must be a T.
+func pageOf[T any](handle handler, show func(T) ui.Page) func(*call) (ui.Page, error) {
+	return func(c *call) (ui.Page, error) {
+		reply, err := handle(c)
+		if err != nil {
+			return ui.Page{}, err
+		}
+		return show(reply.(T)), nil
+	}
+}
+
+func (s *server) artifactPage(c *call) (ui.Page, error) {
+	if err := readAccount.check(c); err != nil {
+		return ui.Page{}, err
+	}
+	return pageOf(s.getArtifact, func(versions apiv1.List[apiv1.Artifact]) ui.Page {
+		return ui.Artifact(c.param("account"), c.param("name"), versions.Items)
+	})(c)
+}
+
+// groups reads only the accounts that the page's filter matches, so that a look at
+// a few starts no watch on the others.
+func (s *server) groups(c *call, application string) ([]inventory.Group, []apiv1.Unreachable, error) {
+	q := inventory.Query{Caller: c.caller, Namespace: strings.TrimSpace(c.query("namespace")), Application: application}
+	accounts, err := s.Fleet.Visible(q)
+	for _, acct := range accounts {
+		if ui.Matches(c.query("account"), acct.Name) {
+			q.Accounts = append(q.Accounts, acct.Name)
+		}
+	}
+	if len(q.Accounts) == 0 {
+		return nil, nil, err
+	}
+	return s.Fleet.Groups(c, q)
+}
+
+func (s *server) matrixPage(c *call) (ui.Page, error) {
+	groups, unreachable, err := s.groups(c, "")
+	if err != nil {
+		return ui.Page{}, err
+	}
+	return ui.Matrix(groups, unreachable, c.req.URL.Query())
+}
+
+func (s *server) workloadPage(c *call) (ui.Page, error) {
+	key := inventory.GroupKey{Application: c.query("application"), Kind: c.query("kind"), Name: c.query("name"), Namespace: c.query("in")}
+	groups, unreachable, err := s.groups(c, key.Application)
+	if err != nil {
+		return ui.Page{}, err
+	}
+	i := slices.IndexFunc(groups, func(g inventory.Group) bool { return g.Key() == key })
+	if i < 0 {
+		return ui.Page{}, fault.New(fault.NotFound, "no account that can be read runs %s %s now", key.Kind, key.Name)
+	}
+	return ui.Workload(groups[i], unreachable), nil
+}
