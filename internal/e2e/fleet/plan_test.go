@@ -99,19 +99,19 @@ func TestAPlanAcceptsObjectsThatNeedAnotherOfTheRequest(t *testing.T) {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: prefs, namespace: $NAMESPACE-new}}
 ---
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}}
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: $NAMESPACE}, value: 1}
 ---
-{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {serviceAccountName: runner, `+Runs("reg.test/web:1.0")+`}}
+{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {priorityClassName: $NAMESPACE, `+Runs("reg.test/web:1.0")+`}}
 ---
 {apiVersion: `+group+`/v1, kind: Gadget, metadata: {name: one}}`)
 	checked := map[string]bool{}
 	for _, change := range plan.Changes {
-		checked[change.Kind] = change.Checked
+		checked[strings.TrimSuffix(change.Kind, ".scheduling.k8s.io")] = change.Checked
 		if change.Outcome != apiv1.Created {
 			t.Errorf("%+v", change.Change)
 		}
 	}
-	Equal(t, checked, map[string]bool{"namespace": true, "customResourceDefinition": true, "serviceAccount": true, "configMap": false, "pod": false, "Gadget." + group: false})
+	Equal(t, checked, map[string]bool{"namespace": true, "customResourceDefinition": true, "priorityClass": true, "configMap": false, "pod": false, "Gadget." + group: false})
 	if s.East.Find("namespace "+s.Namespace+"-new") != nil || s.East.Find("customResourceDefinition gadgets."+group) != nil {
 		t.Error("the plan wrote to the cluster")
 	}
