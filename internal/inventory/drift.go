@@ -18,9 +18,9 @@ type Group struct {
 	// Workloads has one for each account, in their order. Of a versioned workload
 	// it is the highest version that has not been scaled to nothing.
 	Workloads []apiv1.Workload
-	// Odd holds the accounts that differ from most others, or all if no value has
-	// more accounts than the rest.
-	Odd map[string]bool
+	// Odd says how each account differs from most others. Where no value has more
+	// accounts than the rest, all of them differ.
+	Odd map[string][]apiv1.DifferenceKind
 }
 
 // GroupKey is a group's place among the others.
@@ -125,7 +125,7 @@ func holdings(w workload) map[aspect]holding {
 }
 
 func compare(key GroupKey, peers []workload) Group {
-	g := Group{Drift: apiv1.Drift{Application: key.Application, Kind: key.Kind, Name: key.Name, Namespace: key.Namespace}, Odd: map[string]bool{}}
+	g := Group{Drift: apiv1.Drift{Application: key.Application, Kind: key.Kind, Name: key.Name, Namespace: key.Namespace}, Odd: map[string][]apiv1.DifferenceKind{}}
 	var current []workload
 	var held []map[aspect]holding
 	aspects := map[aspect]bool{}
@@ -159,7 +159,7 @@ func compare(key GroupKey, peers []workload) Group {
 				kind = apiv1.ImageDiffers
 			}
 			g.Differences = append(g.Differences, apiv1.Difference{Kind: kind, Type: a.typ, Name: a.name, Values: values})
-			g.markMinorities(accountsWith)
+			g.markMinorities(kind, accountsWith)
 		}
 		if len(lacking) > 0 {
 			g.Differences = append(g.Differences, apiv1.Difference{Kind: apiv1.ConfigMissing, Type: a.typ, Name: a.name, Values: lacking})
@@ -185,12 +185,14 @@ func underAnotherName(a aspect, own map[aspect]holding, all []map[aspect]holding
 	return holding{}
 }
 
-func (g Group) markMinorities(accountsWith map[string][]string) {
+func (g Group) markMinorities(kind apiv1.DifferenceKind, accountsWith map[string][]string) {
 	camps := slices.SortedFunc(maps.Values(accountsWith), func(a, b []string) int { return len(b) - len(a) })
 	if len(camps[0]) > len(camps[1]) {
 		camps = camps[1:]
 	}
 	for _, account := range slices.Concat(camps...) {
-		g.Odd[account] = true
+		if !slices.Contains(g.Odd[account], kind) {
+			g.Odd[account] = append(g.Odd[account], kind)
+		}
 	}
 }

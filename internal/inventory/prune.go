@@ -36,6 +36,15 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 	for _, warning := range s.warnings {
 		run.Warn("%s", warning)
 	}
+	if !req.DryRun {
+		// A row outlives its object, so that an artifact which names a deleted
+		// version can still be bound by its content.
+		adopted, err := s.adoptable(ctx, cleaner.Catalog.Store)
+		if err != nil {
+			return err
+		}
+		run.SaveVersions(adopted...)
+	}
 
 	old := slices.DeleteFunc(findSuperseded(s.versions, s.stored), func(v superseded) bool {
 		if !v.belongsTo(req.Application) {
@@ -51,7 +60,7 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 		if req.DryRun {
 			err = rehearseRemoval(ctx, cleaner, run, acct, group)
 		} else {
-			err = remove(ctx, cleaner, run, view, s.stored, group)
+			err = remove(ctx, cleaner, run, view, group)
 		}
 		if err != nil {
 			return err
@@ -71,16 +80,9 @@ func spared(v superseded, minAge time.Duration) string {
 	return ""
 }
 
-func remove(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, view *catalog.View, stored rows, old []superseded) error {
+func remove(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, view *catalog.View, old []superseded) error {
 	var candidates []cleanup.Candidate
 	for _, v := range old {
-		if _, known := stored.of(v.version); !known {
-			// The row outlives the object, so that an artifact which names this version
-			// can still be bound by its content. With no time, it cannot become current.
-			row := v.Version
-			row.DeployedAt = 0
-			run.SaveVersions(row)
-		}
 		candidates = append(candidates, cleanup.Candidate{Target: kube.Builtin(v.Kind).At(v.Namespace, v.Reference()), Live: v.live})
 	}
 	_, err := cleaner.Remove(ctx, run, view, candidates)

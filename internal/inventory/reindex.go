@@ -68,23 +68,12 @@ func compareWithCluster(ctx context.Context, c *catalog.Catalog, acct *account.A
 			return r, err
 		}
 	}
+	if r.news, err = s.adoptable(ctx, c.Store); err != nil {
+		return r, err
+	}
 	unseen := maps.Clone(s.stored)
 	for _, v := range s.versions {
 		delete(unseen, v.VersionKey)
-		if _, known := s.stored.of(v); known {
-			continue
-		}
-		if v.TaskID != "" {
-			// Whether it becomes current is for its own task to say.
-			unfinished, err := c.Store.Pinned(ctx, v.ref(), v.UID)
-			if err != nil {
-				return r, err
-			}
-			if unfinished == v.TaskID {
-				continue
-			}
-		}
-		r.news = append(r.news, v.Version)
 	}
 	r.Live, r.Adopted, r.Warnings = len(s.versions), len(r.news), s.warnings
 	for _, row := range unseen {

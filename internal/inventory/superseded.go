@@ -34,8 +34,8 @@ func findSuperseded(versions []version, stored rows) (old []superseded) {
 	return old
 }
 
-// supersededIn counts two versions as current where the store and the cluster
-// disagree, as they do after a failed deploy or one through another account.
+// supersededIn counts as current both the store's current version and any that
+// was deployed after it, which another account on the cluster may depend on.
 func supersededIn(family []version, stored rows) (old []superseded) {
 	var ours store.Version
 	for i, v := range family {
@@ -54,6 +54,7 @@ func supersededIn(family []version, stored rows) (old []superseded) {
 	slices.SortFunc(family, func(a, b version) int { return cmp.Or(cmp.Compare(b.DeployedAt, a.DeployedAt), b.Number-a.Number) })
 
 	limit, _ := manifest.HistoryLimit(family[0].live)
+	current := max(slices.IndexFunc(family, func(v version) bool { return v.VersionKey == ours.VersionKey }), 0)
 	firstWith := map[string]string{}
 	for rank, v := range family {
 		s := superseded{version: v, duplicateOf: firstWith[v.content]}
@@ -63,7 +64,7 @@ func supersededIn(family []version, stored rows) (old []superseded) {
 		if rank < limit {
 			s.heldBy = limit
 		}
-		if rank > 0 && v.VersionKey != ours.VersionKey {
+		if rank > current {
 			old = append(old, s)
 		}
 	}

@@ -125,3 +125,24 @@ func (s *survey) covers(row store.Version) bool {
 	return s.view.Account.CheckNamespace(row.Namespace) == nil &&
 		(s.covered[manifest.Ref{Kind: row.Kind}] || s.covered[manifest.Ref{Kind: row.Kind, Namespace: row.Namespace}])
 }
+
+// adoptable returns rows for the versions that have none. It leaves out what an
+// unfinished task made, since that task says whether it becomes current.
+func (s *survey) adoptable(ctx context.Context, db *store.Store) (news []store.Version, err error) {
+	for _, v := range s.versions {
+		if _, known := s.stored.of(v); known {
+			continue
+		}
+		if v.TaskID != "" {
+			unfinished, err := db.Pinned(ctx, v.ref(), v.UID)
+			if err != nil {
+				return nil, err
+			}
+			if unfinished == v.TaskID {
+				continue
+			}
+		}
+		news = append(news, v.Version)
+	}
+	return news, nil
+}

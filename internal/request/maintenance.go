@@ -25,12 +25,12 @@ type Prune struct {
 	DryRun                 bool
 }
 
-// Touches returns the namespace, so that the account's limits are checked.
+// Touches stands for the namespace's config, so that the account's limits are checked.
 func (p *Prune) Touches() []manifest.Ref {
 	if p.Namespace == "" {
 		return nil
 	}
-	return []manifest.Ref{{Kind: manifest.Namespace, Name: p.Namespace}}
+	return []manifest.Ref{{Kind: manifest.ConfigMap, Namespace: p.Namespace}}
 }
 
 func decodePrune(f fields) Detail {

@@ -20,8 +20,9 @@ const rowsPerPage, columnsPerPage, releasesShown = 50, 8, 3
 type cell struct {
 	apiv1.Workload
 	// Release is the first image's tag, which is what people know a release by.
-	Release                               string
-	Drift, Hash, Floating, Missing, Stale bool
+	Release                        string
+	Drift                          []apiv1.DifferenceKind
+	Hash, Floating, Missing, Stale bool
 }
 
 func newCell(w apiv1.Workload) cell {
@@ -38,7 +39,7 @@ func newCell(w apiv1.Workload) cell {
 
 // Troubled reports whether the cell has any mark.
 func (c cell) Troubled() bool {
-	return c.Drift || c.Hash || c.Floating || c.Missing || c.Health == apiv1.HealthFailed
+	return len(c.Drift) > 0 || c.Hash || c.Floating || c.Missing || c.Health == apiv1.HealthFailed
 }
 
 type tally struct {
@@ -120,7 +121,7 @@ type finding struct {
 
 func findings() []finding {
 	return []finding{
-		{Show: "drift", Label: "drifting", has: func(c cell) bool { return c.Drift }},
+		{Show: "drift", Label: "drifting", has: func(c cell) bool { return len(c.Drift) > 0 }},
 		{Show: "tags", Label: "with hash or floating tags", has: func(c cell) bool { return c.Hash || c.Floating }},
 		{Show: "missing", Label: "missing config", has: func(c cell) bool { return c.Missing }},
 		{Show: "failed", Label: "failed", has: func(c cell) bool { return c.Health == apiv1.HealthFailed }},

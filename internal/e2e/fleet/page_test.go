@@ -95,7 +95,7 @@ func TestThePageLeadsFromTheMatrixToTheReasonForABinding(t *testing.T) {
 	home := "/ui?namespace=" + s.Namespace
 	matrix, screenshot := browse(t, s.URL+home)
 	Equal(t, background(t, screenshot), color.RGBA{0xf5, 0xf6, 0xf8, 0xff})
-	Contains(t, matrix, ">east</th>", ">west</th>", ">9fceb02</code>", ">drift</span>", ">hash tag</span>", ">missing config</span>")
+	Contains(t, matrix, ">east</th>", ">west</th>", ">9fceb02</code>", ">config drift</span>", ">hash tag</span>", ">missing config</span>")
 
 	workload := fetch(s, link(t, matrix, "web"), http.StatusOK)
 	Contains(t, workload, "The content of configMap <b>prefs</b> differs")
@@ -159,7 +159,7 @@ func TestTheMatrixOfTwoHundredAccountsPutsTheOddOneFirst(t *testing.T) {
 	page := fetch(s, "/ui?namespace="+s.Namespace, http.StatusOK)
 	Contains(t, page, "Accounts 1–8 of 200", `<code>2.0</code> <span class="dim">×199`, `<code>1.9</code> <span class="dim">×1<`)
 	Equal(t, columns(page)[:3], []string{"west", "east", "store-000"})
-	Equal(t, strings.Count(page, ">drift</span>"), 1)
+	Equal(t, strings.Count(page, ">image drift</span>"), 1)
 	Equal(t, columns(fetch(s, "/ui"+link(t, page, "Next →"), http.StatusOK))[0], "store-006")
 	Equal(t, columns(fetch(s, "/ui?account=WEST,+-197&namespace="+s.Namespace, http.StatusOK)), []string{"store-197", "west"})
 }

@@ -106,12 +106,12 @@ func TestAPlanAcceptsObjectsThatNeedAnotherOfTheRequest(t *testing.T) {
 {apiVersion: `+group+`/v1, kind: Gadget, metadata: {name: one}}`)
 	checked := map[string]bool{}
 	for _, change := range plan.Changes {
-		checked[strings.TrimSuffix(change.Kind, ".scheduling.k8s.io")] = change.Checked
+		checked[change.Kind] = change.Checked
 		if change.Outcome != apiv1.Created {
 			t.Errorf("%+v", change.Change)
 		}
 	}
-	Equal(t, checked, map[string]bool{"namespace": true, "customResourceDefinition": true, "priorityClass": true, "configMap": false, "pod": false, "Gadget." + group: false})
+	Equal(t, checked, map[string]bool{"namespace": true, "customResourceDefinition": true, "PriorityClass": true, "configMap": false, "pod": false, "Gadget." + group: false})
 	if s.East.Find("namespace "+s.Namespace+"-new") != nil || s.East.Find("customResourceDefinition gadgets."+group) != nil {
 		t.Error("the plan wrote to the cluster")
 	}

@@ -99,6 +99,16 @@ func TestPruneSparesTheCurrentVersionAndTheHistory(t *testing.T) {
 	Equal(t, s.East.Names("secret"), []string{"login-v000", "login-v003"})
 }
 
+func TestPruneSparesWhatAnotherAccountOnTheClusterDeployedSince(t *testing.T) {
+	t.Parallel()
+	s := New(t, Options{Config: confined})
+	s.East.Deploy(ConfigMap("prefs", "a"))
+	s.East.Deploy(ConfigMap("prefs", "b"))
+	s.Account("own", s.East.Cluster).Deploy(ConfigMap("prefs", "c"))
+	prune(s, apiv1.PruneRequest{Account: "east", MinAge: "0s", DryRun: new(false)})
+	Equal(t, s.East.Names("configMap"), []string{"prefs-v001", "prefs-v002"})
+}
+
 func TestAPruneThatIsNotClearIsRefused(t *testing.T) {
 	t.Parallel()
 	s := New(t, Options{Config: confined})
