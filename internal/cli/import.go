@@ -67,7 +67,8 @@ func (i *importer) run(ctx context.Context, cfg *config.Config, log *slog.Logger
 		open = store.OpenToRead
 	}
 	ours, err := open(ctx, store.Options{
-		URL: cfg.Service.Database, MigrationURL: cfg.Service.MigrationDatabase, EncryptionKey: cfg.Service.EncryptionKey, Log: log,
+		URL: cfg.Service.Database, MigrationURL: cfg.Service.MigrationDatabase, Log: log,
+		EncryptionKey: cfg.Service.EncryptionKey, PreviousEncryptionKey: cfg.Service.PreviousEncryptionKey,
 	})
 	if err != nil {
 		return err

@@ -149,21 +149,31 @@ func OpenToRead(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, key := &Store{engine: e}, opts.EncryptionKey
+	s := &Store{engine: e}
 	tables, err := e.tables(ctx)
 	if err == nil && !slices.Contains(tables, "cd_accounts") {
 		return nil, e.Close()
 	}
-	if err == nil && key == "" {
-		if err = e.get(ctx, &key, `SELECT value FROM cd_settings WHERE name = 'encryption_key'`); errors.Is(err, sql.ErrNoRows) {
-			err = errors.New("it was written with an encryption key, and CLOUDDRIVER_ENCRYPTION_KEY is not set")
-		}
-	}
 	if err == nil {
-		s.keys, err = keyring.New(key)
+		s.keys, err = e.readKey(ctx, opts)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %s: %w", e.description, err), e.Close())
 	}
 	return s, nil
+}
+
+// readKey is loadKey without its writes.
+func (e *engine) readKey(ctx context.Context, opts Options) (*keyring.Keyring, error) {
+	var wrapped, generated string
+	for name, value := range map[string]*string{dataKeySetting: &wrapped, generatedKeySetting: &generated} {
+		if err := e.get(ctx, value, `SELECT COALESCE(MAX(value), '') FROM cd_settings WHERE name = ?`, name); err != nil {
+			return nil, err
+		}
+	}
+	dataKey, err := unwrap(wrapped, opts.EncryptionKey, opts.PreviousEncryptionKey, generated)
+	if err != nil {
+		return nil, err
+	}
+	return keyring.New(dataKey)
 }
