@@ -83,7 +83,7 @@ func (f *Fleet) orphans(ctx context.Context, acct *account.Account, q Query, aft
 	})
 	for _, group := range byNamespace(old) {
 		scanning, cancel := context.WithTimeout(ctx, scanTimeout)
-		users, err := f.Usage.Scan(scanning, acct, group[0].Namespace, refsOf(group))
+		users, err := f.Usage.Some(scanning, acct, group[0].Namespace, refsOf(group))
 		if cancel(); err != nil {
 			found.unsure = fault.New(fault.Unavailable, "cannot tell what is in use in namespace %s: %w", group[0].Namespace, err)
 			if fault.Is(err, fault.Forbidden) {

@@ -91,7 +91,7 @@ func remove(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, view *
 
 // rehearseRemoval makes the checks of Cleaner.Remove for one namespace.
 func rehearseRemoval(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *account.Account, old []superseded) error {
-	users, unsure := cleaner.Usage.Scan(ctx, acct, old[0].Namespace, refsOf(old))
+	users, unsure := cleaner.Usage.Some(ctx, acct, old[0].Namespace, refsOf(old))
 	if unsure != nil && (ctx.Err() != nil || task.Interrupted(unsure)) {
 		return unsure
 	}
