@@ -3,6 +3,7 @@ package app
 import (
 	"time"
 
+	"github.com/clouddriver/clouddriver/internal/screens"
 	"github.com/clouddriver/clouddriver/internal/watch"
 )
 
@@ -13,5 +14,9 @@ func (a *App) wireScreens() {
 		Accounts: p.Accounts, Store: p.Store, Table: p.Live.Table, Health: p.Live.Health, Log: p.Log,
 		IdleAfter: time.Duration(cfg.Service.Cache.IdleAfter), Timeout: time.Duration(cfg.Service.Clusters.RequestTimeout),
 	})
+	p.Screens.Reader = &screens.Reader{Caches: p.Screens.Caches, Accounts: p.Accounts, Store: p.Store, Log: p.Log}
+	if front50 := cfg.Services.Front50; front50.Enabled {
+		p.Screens.Reader.Front50 = screens.NewFront50(front50.BaseURL)
+	}
 	a.background = append(a.background, p.Screens.Caches.Run)
 }

@@ -1,10 +1,244 @@
 package httpapi
 
-import "github.com/clouddriver/clouddriver/internal/watch"
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/auth"
+	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/screens"
+	"github.com/clouddriver/clouddriver/internal/watch"
+)
 
 // Screens is what Deck's routes are served from.
 type Screens struct {
 	Caches *watch.Caches
+	Reader *screens.Reader
 }
 
-func (s *server) screenRoutes() []route { return nil }
+func (s *server) screenRoutes() []route {
+	const (
+		get     = http.MethodGet
+		app     = "/applications/:application"
+		cluster = app + "/clusters/:account/:cluster"
+		object  = "/:account/:location/:name"
+	)
+	r := s.Screens.Reader
+	routes := slices.Concat([]route{
+		// Gate and Fiat ask with no user, and Fiat's own answers are made from this one.
+		{get, "/applications", open, s.listApplications},
+		{get, app, readApplication, func(c *call) (any, error) { return r.Application(c, c.caller, c.param("application")) }},
+		{get, app + "/clusters", readApplication, func(c *call) (any, error) { return r.ClusterNames(c, c.caller, c.param("application")), nil }},
+		{get, app + "/clusters/:account", readBoth, func(c *call) (any, error) { return r.Clusters(c, c.param("application"), c.param("account")) }},
+		{get, cluster, readBoth, func(c *call) (any, error) {
+			found, err := s.cluster(c)
+			return []*screens.Cluster{found}, err
+		}},
+		{get, cluster + "/:provider", readBoth, func(c *call) (any, error) { return s.cluster(c) }},
+		{get, cluster + "/:provider/:location/serverGroups/target/:target", readBoth, s.getTargetServerGroup},
+		{get, app + "/serverGroups", readApplication, s.listApplicationServerGroups},
+		{get, app + "/serverGroups" + object, readAccount, s.getServerGroup},
+		{get, "/serverGroups", byContent, s.listServerGroups},
+		{get, "/serverGroups" + object, readAccount, s.getServerGroup},
+		{get, app + "/serverGroupManagers", readApplication, func(c *call) (any, error) { return r.Managers(c, c.caller, c.param("application")), nil }},
+		{get, app + "/loadBalancers", readApplication, func(c *call) (any, error) { return r.LoadBalancers(c, c.caller, c.param("application")), nil }},
+		{get, "/kubernetes/loadBalancers" + object, readAccount, func(c *call) (any, error) {
+			return r.LoadBalancer(c, c.param("account"), c.param("location"), c.param("name"))
+		}},
+		{get, app + "/rawResources", readApplication, func(c *call) (any, error) { return r.RawResources(c, c.caller, c.param("application")), nil }},
+		{get, "/instances" + object, readAccount, func(c *call) (any, error) {
+			return r.Instance(c, c.param("account"), c.param("location"), c.param("name"))
+		}},
+		{get, "/securityGroups", byContent, func(c *call) (any, error) { return r.AllSecurityGroups(c, c.caller), nil }},
+		{get, "/securityGroups/:account", readAccount, s.listSecurityGroups},
+		{get, "/securityGroups/:account/:provider", readAccount, s.listSecurityGroups},
+		// The router allows one name for a segment: here it holds a group's name.
+		{get, "/securityGroups/:account/:provider/:location", readAccount, s.listSecurityGroups},
+		{get, "/securityGroups/:account/:provider/:location/:name", readAccount, s.getSecurityGroup},
+		{get, "/search", byContent, s.search},
+		{get, "/projects/:project/clusters", byContent, func(c *call) (any, error) { return r.ProjectClusters(c, c.caller, c.param("project")) }},
+	}, s.registryRoutes(), emptyRoutes())
+	for i := range routes {
+		routes[i].handle = tagged(routes[i].handle)
+	}
+	return routes
+}
+
+// emptyRoutes are those of other clouds, which Gate passes on whatever the install has.
+func emptyRoutes() []route {
+	routes := []route{
+		{http.MethodGet, "/networks", anyUser, constant(struct{}{})},
+		{http.MethodGet, "/tags/:id", anyUser, func(c *call) (any, error) {
+			return nil, fault.New(fault.NotFound, "there are no entity tags, so none has the id %q", c.param("id"))
+		}},
+	}
+	for _, path := range []string{
+		"/installedPlugins", "/cache/introspection", "/kubernetes/loadBalancers", "/tags", "/applications/:application/functions", "/functions",
+		"/networks/:provider", "/subnets", "/subnets/:provider", "/certificates", "/certificates/:provider", "/keyPairs", "/instanceTypes", "/storage",
+	} {
+		routes = append(routes, route{http.MethodGet, path, anyUser, constant([]string{})})
+	}
+	return routes
+}
+
+// queryList reads a parameter that may be repeated or joined with commas. It is
+// nil only if the parameter is absent.
+func (c *call) queryList(name string) []string {
+	values, present := c.req.URL.Query()[name]
+	if !present {
+		return nil
+	}
+	items := []string{}
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// queryNumber reads a whole number of the query that is no less than least.
+func (c *call) queryNumber(name string, least, unset int) (int, error) {
+	if c.query(name) == "" {
+		return unset, nil
+	}
+	n, err := strconv.Atoi(c.query(name))
+	if err != nil || n < least {
+		return 0, fault.New(fault.Invalid, "%s must be a whole number from %d up, not %q", name, least, c.query(name))
+	}
+	return n, nil
+}
+
+func otherProvider(name string) bool { return name != "" && !strings.EqualFold(name, screens.Provider) }
+
+func (c *call) checkProvider() error {
+	if otherProvider(c.param("provider")) {
+		return fault.New(fault.NotFound, "there is no provider %q, only %s", c.param("provider"), screens.Provider)
+	}
+	return nil
+}
+
+func (s *server) listApplications(c *call) (any, error) {
+	restricted, err := c.flag("restricted", true)
+	if err != nil {
+		return nil, err
+	}
+	expand, err := c.flag("expand", true)
+	if err != nil {
+		return nil, err
+	}
+	if !restricted {
+		// Only Fiat asks without expand, and it denies access to whatever is left out.
+		return s.Screens.Reader.AllApplications(c, !expand)
+	}
+	if err := c.identify(); err != nil {
+		return nil, err
+	}
+	return s.Screens.Reader.Applications(c, c.caller), nil
+}
+
+func (s *server) cluster(c *call) (*screens.Cluster, error) {
+	expand, err := c.flag("expand", true)
+	if err == nil {
+		err = c.checkProvider()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Screens.Reader.Cluster(c, c.param("application"), c.param("account"), c.param("cluster"), expand || c.param("target") != "")
+}
+
+func (s *server) getTargetServerGroup(c *call) (_ any, err error) {
+	target := screens.Target{Namespace: c.param("location"), Name: c.param("target")}
+	if target.OnlyEnabled, err = c.flag("onlyEnabled", false); err != nil {
+		return nil, err
+	}
+	if target.ValidateOldest, err = c.flag("validateOldest", true); err != nil {
+		return nil, err
+	}
+	cluster, err := s.cluster(c)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Pick(target)
+}
+
+func (s *server) listApplicationServerGroups(c *call) (any, error) {
+	expand, err := c.flag("expand", false)
+	switch {
+	case err != nil:
+		return nil, err
+	case otherProvider(c.query("cloudProvider")):
+		return []screens.ServerGroup{}, nil
+	case expand:
+		return s.Screens.Reader.ServerGroups(c, c.caller, c.param("application"), c.queryList("clusters")), nil
+	}
+	return s.Screens.Reader.ServerGroupSummaries(c, c.caller, c.param("application"), c.queryList("clusters")), nil
+}
+
+func (s *server) listServerGroups(c *call) (any, error) {
+	applications, ids, summaries := c.queryList("applications"), c.queryList("ids"), []screens.ServerGroupSummary{}
+	switch {
+	case (len(applications) > 0) == (len(ids) > 0):
+		return nil, fault.New(fault.Invalid, "give either applications or ids, and not both")
+	case otherProvider(c.query("cloudProvider")):
+		return summaries, nil
+	case len(ids) > 0:
+		return s.Screens.Reader.ServerGroupsByID(c, c.caller, ids)
+	}
+	for _, application := range applications {
+		if c.caller.CanApplication(application, auth.Read) {
+			summaries = append(summaries, s.Screens.Reader.ServerGroupSummaries(c, c.caller, application, nil)...)
+		}
+	}
+	return summaries, nil
+}
+
+func (s *server) getServerGroup(c *call) (any, error) {
+	return s.Screens.Reader.ServerGroup(c, c.caller, c.param("account"), c.param("location"), c.param("name"))
+}
+
+// listSecurityGroups nests provider and namespace, less those that the request names.
+func (s *server) listSecurityGroups(c *call) (_ any, err error) {
+	groups, name, region := screens.SecurityGroupsByNamespace{}, c.param("location"), c.query("region")
+	if !otherProvider(c.param("provider")) {
+		if groups, err = s.Screens.Reader.SecurityGroups(c, c.param("account"), name); err != nil {
+			return nil, err
+		}
+	}
+	inner, count := any(groups), len(groups)
+	if region != "" && name == "" {
+		inner, count = append([]screens.SecurityGroupSummary{}, groups[region]...), len(groups[region])
+	}
+	switch {
+	case c.param("provider") != "":
+		return inner, nil
+	case count == 0:
+		return struct{}{}, nil
+	}
+	return map[string]any{screens.Provider: inner}, nil
+}
+
+func (s *server) getSecurityGroup(c *call) (any, error) {
+	if err := c.checkProvider(); err != nil {
+		return nil, err
+	}
+	return s.Screens.Reader.SecurityGroup(c, c.param("account"), c.param("location"), c.param("name"))
+}
+
+func (s *server) search(c *call) (_ any, err error) {
+	q := screens.Query{Text: c.query("q"), Types: c.queryList("type")}
+	if len(q.Types) == 0 {
+		return nil, fault.New(fault.Invalid, "type is missing: say what to search, such as serverGroups")
+	}
+	if q.Page, err = c.queryNumber("page", 1, 1); err != nil {
+		return nil, err
+	}
+	if q.PageSize, err = c.queryNumber("pageSize", 1, 10000); err != nil {
+		return nil, err
+	}
+	page, err := s.Screens.Reader.Search(c, c.caller, q)
+	return []*screens.SearchPage{page}, err
+}

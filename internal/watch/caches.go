@@ -223,7 +223,7 @@ func (c *Caches) CustomKinds(ctx context.Context, acct *account.Account) ([]mani
 		wanted = append(wanted, manifest.ParseKind(custom.KubernetesKind))
 	}
 
-	resources, err := m.resources(ctx, afresh)
+	resources, err := m.resources(ctx, servedLife, afresh)
 	mapped := c.opts.Table.MappedResources()
 	var kinds []manifest.Kind
 	for _, r := range resources {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -119,10 +120,13 @@ func (cl *cluster) dropIdle(before time.Time) {
 
 // resources returns the kinds that the cluster stores. With afresh it waits for
 // a new answer; otherwise only for the first.
-func (cl *cluster) resources(ctx context.Context, afresh bool) ([]kube.Resource, error) {
+func (cl *cluster) resources(ctx context.Context, life time.Duration, afresh bool) ([]kube.Resource, error) {
 	cl.mu.Lock()
 	s := &cl.served
-	if afresh || s.latest == nil || s.latest.passed() && time.Since(s.asked) > servedLife {
+	if s.err != nil {
+		life = min(life, longestPause)
+	}
+	if afresh || s.latest == nil || s.latest.passed() && time.Since(s.asked) > life {
 		answer := newMilestone()
 		if s.latest, s.asked = answer, time.Now(); afresh || s.first == nil {
 			s.first = answer
@@ -143,14 +147,21 @@ func (cl *cluster) resources(ctx context.Context, afresh bool) ([]kube.Resource,
 
 func (cl *cluster) discover(answer *milestone) {
 	defer answer.reach()
+	release, ok := cl.caches.turn(cl.ctx)
+	if !ok {
+		return
+	}
+	defer release()
 	resources, _, err := cl.client.Stored(kube.WithPatience(cl.ctx, 0))
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
 	if s := &cl.served; s.latest == answer {
 		if s.err = err; err == nil {
-			s.resources = resources
-		} else {
-			s.asked = time.Now().Add(time.Second - servedLife)
+			// Only custom kinds are looked up here, and a fleet holds many copies.
+			s.resources = slices.Clone(slices.DeleteFunc(resources, func(r kube.Resource) bool {
+				_, builtin := r.Wire().API()
+				return builtin
+			}))
 		}
 	}
 }

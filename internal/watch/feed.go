@@ -24,8 +24,8 @@ const (
 	// pageSize bounds how many whole objects a feed holds while it lists.
 	pageSize = 250
 	// longestPause is the most that a feed waits to ask a failing cluster again,
-	// and refusedPause what it waits after a refusal.
-	longestPause, refusedPause = 10 * time.Second, 30 * time.Second
+	// and refusedPause the most after a refusal.
+	longestPause, refusedPause = 10 * time.Second, 5 * time.Minute
 )
 
 // source says what a feed holds. An empty namespace means all.
@@ -135,7 +135,7 @@ func (f *feed) follow() {
 		_ = reflector.ListAndWatchWithContext(ctx)
 		switch {
 		case refused(f.failure()):
-			pause = refusedPause
+			pause = min(2*pause+longestPause, refusedPause)
 		case time.Since(started) > longestPause:
 			pause = 100 * time.Millisecond
 		default:

@@ -83,7 +83,11 @@ func (c *Caches) view(ctx context.Context, acct *account.Account, kinds []manife
 		}
 	}
 	if len(custom) > 0 {
-		resources, err := m.resources(ctx, false)
+		life := servedLife
+		if survey {
+			life = surveyLife
+		}
+		resources, err := m.resources(ctx, life, false)
 		v.fail(err)
 		for _, kind := range custom {
 			if i := slices.IndexFunc(resources, func(r kube.Resource) bool { return r.Wire().Is(kind) }); i >= 0 {
