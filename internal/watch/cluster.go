@@ -87,6 +87,7 @@ func (cl *cluster) feed(src source) *feed {
 	if f == nil {
 		f = &feed{source: src, cluster: cl, first: newMilestone()}
 		f.ctx, f.stop = context.WithCancel(cl.ctx)
+		context.AfterFunc(f.ctx, f.abandon)
 		if cl.feeds[src] = f; !src.survey {
 			cl.caches.start(f.follow)
 		}
@@ -155,7 +156,7 @@ func (cl *cluster) discover(answer *milestone) {
 	resources, _, err := cl.client.Stored(kube.WithPatience(cl.ctx, 0))
 	cl.mu.Lock()
 	defer cl.mu.Unlock()
-	if s := &cl.served; s.latest == answer {
+	if s := &cl.served; s.latest == answer || s.resources == nil {
 		if s.err = err; err == nil {
 			// Only custom kinds are looked up here, and a fleet holds many copies.
 			s.resources = slices.Clone(slices.DeleteFunc(resources, func(r kube.Resource) bool {

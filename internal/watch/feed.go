@@ -109,6 +109,16 @@ func (f *feed) fail(err error) {
 	f.first.reach()
 }
 
+// abandon releases the readers of a feed that was stopped before it had filled.
+func (f *feed) abandon() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.first.passed() {
+		f.err = errLoading
+		f.first.reach()
+	}
+}
+
 func refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
 
 // follow keeps the feed current until it is stopped.
