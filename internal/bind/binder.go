@@ -56,6 +56,8 @@ type Binder struct {
 type offered struct {
 	spinnaker.Artifact
 	required, satisfied bool
+	// beatenBy is the reference that was bound where this one would have been.
+	beatenBy string
 }
 
 type provided struct {
@@ -97,7 +99,7 @@ func Artifact(account string, ref manifest.Ref, version, reference string) spinn
 // Provide says that the request deploys ref under the artifact's reference.
 func (b *Binder) Provide(ref manifest.Ref, artifact spinnaker.Artifact) {
 	b.provided[ref] = &provided{Artifact: artifact}
-	if ref.Kind.IsConfig() && artifact.Reference != ref.Name {
+	if ref.Kind.IsConfig() && ref.Name != "" && artifact.Reference != ref.Name {
 		b.versioned[ref.Named("")] = append(b.versioned[ref.Named("")], ref.Name)
 	}
 }
@@ -254,7 +256,7 @@ func (b *Binder) bindImage(consumer manifest.Ref, site refs.Site) *decision {
 	}
 	d := fromArtifact(candidates[i], nil)
 	for _, o := range candidates {
-		o.satisfied = o.satisfied || o.Reference == d.reference
+		o.satisfied, o.beatenBy = o.satisfied || o.Reference == d.reference, d.reference
 	}
 	return d
 }
@@ -296,6 +298,10 @@ func (b *Binder) Finish() (Result, error) {
 
 func (b *Binder) whyUnbound(o *offered) string {
 	switch {
+	case o.Reference == "":
+		return "it has no reference"
+	case o.beatenBy != "":
+		return "an earlier artifact of that name, " + o.beatenBy + ", was bound instead"
 	case o.Type == string(refs.Image) && b.policy.KeepTags:
 		return "no container has exactly that image name, with no tag"
 	case o.Type == string(refs.Image):

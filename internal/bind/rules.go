@@ -100,16 +100,22 @@ func (b *Binder) candidates(t kube.Target) []*offered {
 	candidates := slices.DeleteFunc(slices.Clone(b.offers(t)), func(o *offered) bool {
 		return b.foreign(o) || o.Location != "" && o.Location != t.Namespace || o.Reference == ""
 	})
+	sortByMerit(candidates, func(o *offered) []bool { return []bool{o.required, o.Account() != "", o.Location != ""} })
+	return candidates
+}
+
+// sortByMerit puts the best first, and keeps the nearest first among equals. An
+// earlier merit outweighs all later ones.
+func sortByMerit(offers []*offered, merits func(*offered) []bool) {
 	rank := func(o *offered) (rank int) {
-		for _, better := range []bool{o.required, o.Account() != "", o.Location != ""} {
-			if rank *= 2; better {
+		for _, has := range merits(o) {
+			if rank *= 2; has {
 				rank++
 			}
 		}
 		return rank
 	}
-	slices.SortStableFunc(candidates, func(x, y *offered) int { return rank(y) - rank(x) })
-	return candidates
+	slices.SortStableFunc(offers, func(x, y *offered) int { return rank(y) - rank(x) })
 }
 
 func fromArtifact(o *offered, live *manifest.Object) *decision {
@@ -162,16 +168,7 @@ func (b *Binder) exactName(ctx context.Context, r reference) (*decision, error) 
 // sameContent is rule 4.
 func (b *Binder) sameContent(ctx context.Context, r reference) (*decision, error) {
 	foreign := slices.DeleteFunc(slices.Clone(b.offers(r.target)), func(o *offered) bool { return !b.foreign(o) })
-	// Prefer those from the same namespace, unless that passes over a required one.
-	slices.SortStableFunc(foreign, func(x, y *offered) int {
-		if x.required != y.required || (x.Location == r.target.Namespace) == (y.Location == r.target.Namespace) {
-			return 0
-		}
-		if x.Location == r.target.Namespace {
-			return -1
-		}
-		return 1
-	})
+	sortByMerit(foreign, func(o *offered) []bool { return []bool{o.required, o.Location == r.target.Namespace} })
 	if len(foreign) == 0 {
 		return nil, nil
 	}
@@ -193,7 +190,7 @@ func (b *Binder) twinOf(ctx context.Context, r reference, o *offered) (*decision
 	if err != nil {
 		return nil, err
 	}
-	found, err := family.Highest(ctx, func(v store.Version) bool { return v.Digest == digest })
+	found, err := family.WithContent(ctx, digest, b.view.Unedited)
 	if found == nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,28 @@ func (f *Family) Best(ctx context.Context, match func(store.Version) bool, score
 		}
 	}
 	return nil, nil
+}
+
+// WithContent returns the highest usable version that was submitted with that
+// digest and whose object, by the word of intact, has not been edited since.
+func (f *Family) WithContent(ctx context.Context, digest string, intact func(*Found) bool) (*Found, error) {
+	for below := math.MaxInt; ; {
+		found, err := f.Highest(ctx, func(v store.Version) bool { return v.Digest == digest && v.Number < below })
+		if found == nil || intact(found) {
+			return found, err
+		}
+		below = found.Number
+	}
+}
+
+// Unedited reports whether a version's object is known to hold what was
+// submitted, for a caller that has only the digest of that.
+func (v *View) Unedited(found *Found) bool {
+	if !found.Kind.IsConfig() || v.Digest(found.Live) == found.Digest {
+		return true
+	}
+	submitted := manifest.LastAppliedOf(found.Live)
+	return submitted != nil && v.Digest(submitted) == found.Digest && manifest.StillHolds(found.Live, submitted)
 }
 
 // All returns every usable version, in ascending order.

@@ -157,8 +157,6 @@ func (p *planner) prepare(ctx context.Context, s *step, index int) error {
 			return err
 		}
 		versionName = manifest.FormatVersion(s.Version.Number)
-	} else if err := p.protectVersion(s); err != nil {
-		return err
 	}
 	copyCapacity(s.object(), consumer.Live)
 	if err := p.attachTraffic(ctx, s); err != nil {
@@ -167,6 +165,11 @@ func (p *planner) prepare(ctx context.Context, s *step, index int) error {
 	s.object().SetName(s.Target.Name)
 	if err := p.stamp(ctx, s, consumer.Live); err != nil {
 		return err
+	}
+	if !s.versioned {
+		if err := p.protectVersion(s); err != nil {
+			return err
+		}
 	}
 
 	s.Artifact = bind.Artifact(p.view.Account.Name, submitted, versionName, s.Target.Name)
@@ -206,10 +209,21 @@ func (p *planner) predecessor(ctx context.Context, s *step, index int) (*manifes
 	return found.Live, nil
 }
 
-// protectVersion refuses to overwrite a version that is deployed by its full name.
+// protectVersion refuses to overwrite a version that is deployed by its full
+// name. With the same content, the object keeps the stamps that make it one.
 func (p *planner) protectVersion(s *step) error {
-	if row, ok := p.view.Row(s.live); ok && row.Kind.IsConfig() && row.Digest != p.view.Digest(s.object()) {
+	row, ok := p.view.Row(s.live)
+	if !ok || !row.Kind.IsConfig() {
+		return nil
+	}
+	if row.Digest != p.view.Digest(s.object()) {
 		return fault.New(fault.Invalid, "%s is a version of %s and cannot be given other content; deploy %s to make a new version", s.Target, row.Name, row.Name)
+	}
+	for _, key := range []string{manifest.ArtifactName, manifest.ArtifactVersion, manifest.MonikerCluster, manifest.MonikerSequence} {
+		manifest.Annotate(s.object(), key, manifest.Annotation(s.live, key))
+	}
+	if sequence, ok := s.live.GetLabels()[manifest.MonikerSequence]; ok {
+		manifest.EnsureMap(s.Manifest, "metadata", "labels")[manifest.MonikerSequence] = sequence
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +71,7 @@ func (p *planner) chooseVersion(ctx context.Context, s *step) error {
 	}
 	if current, ok := family.Current(); ok {
 		v.DeployedAt = max(v.DeployedAt, current.DeployedAt+1)
-		v.WasCurrent = found != nil && found.Number == current.Number
+		v.WasCurrent = found != nil && found.Number == current.Number && !outshone(family, found)
 	}
 
 	var pin store.Pin
@@ -97,12 +96,16 @@ func (p *planner) findReusable(ctx context.Context, family *catalog.Family, v *v
 	if err != nil || own != nil && manifest.Annotation(own.Live, manifest.WrittenBy) == p.key {
 		return own, err
 	}
-	for below := math.MaxInt; v.Shareable; {
-		found, err := family.Highest(ctx, func(row store.Version) bool { return row.Digest == v.Digest && row.Number < below })
-		if found == nil || manifest.StillHolds(found.Live, obj) {
-			return found, err
-		}
-		below = found.Number
+	if !v.Shareable {
+		return nil, nil
 	}
-	return nil, nil
+	return family.WithContent(ctx, v.Digest, func(found *catalog.Found) bool { return manifest.StillHolds(found.Live, obj) })
+}
+
+// outshone reports whether a version that a failed task made would pass for
+// later than found, were the store rebuilt from the cluster.
+func outshone(family *catalog.Family, found *catalog.Found) bool {
+	// A creation time is rounded down to a second.
+	noted := catalog.DeployedAt(found.Live) - time.Second.Milliseconds()
+	return slices.ContainsFunc(family.Versions(), func(v store.Version) bool { return v.DeployedAt == 0 && v.CreatedAt > noted })
 }

@@ -31,6 +31,8 @@ const (
 const (
 	clientSideManager = "kubectl-client-side-apply"
 	serverSideManager = "kubectl"
+	createManager     = "kubectl-create"
+	replaceManager    = "kubectl-replace"
 	// goClouddriverManager owns what go-clouddriver applied server-side.
 	goClouddriverManager = "spinnaker"
 	jsonType             = "application/json"
@@ -61,7 +63,7 @@ func (c *Client) Apply(ctx context.Context, d Desired, live *manifest.Object) (*
 		}
 		obj := withOwnMetadata(d.Object)
 		obj.SetResourceVersion(live.GetResourceVersion())
-		return c.write(ctx, http.MethodPut, "replace", d.Target, jsonType, manifest.Encode(obj.Object), WriteOptions{Manager: "kubectl-replace", DryRun: d.DryRun})
+		return c.write(ctx, http.MethodPut, "replace", d.Target, jsonType, manifest.Encode(obj.Object), WriteOptions{Manager: replaceManager, DryRun: d.DryRun})
 	}
 
 	recorded, fits := withLastApplied(d.Object)
@@ -72,6 +74,15 @@ func (c *Client) Apply(ctx context.Context, d Desired, live *manifest.Object) (*
 	}
 	if live == nil {
 		return c.create(ctx, d, recorded, clientSideManager)
+	}
+	if recordedOnlyInManagedFields(live) {
+		// A three-way patch could not tell what has left the manifest.
+		d.Strategy = ServerSideForced
+		applied, err := c.applyServerSide(ctx, d, live)
+		if err != nil || d.DryRun {
+			return applied, err
+		}
+		return c.setLastApplied(ctx, d.Target, applied, lastAppliedText(d.Object))
 	}
 	kind, patch, err := threeWayPatch(manifest.LastAppliedOf(live), recorded, live)
 	if err != nil {
@@ -90,7 +101,7 @@ func (c *Client) Create(ctx context.Context, d Desired) (*manifest.Object, error
 			return c.create(ctx, d, recorded, clientSideManager)
 		}
 	}
-	return c.create(ctx, d, withOwnMetadata(d.Object), "kubectl-create")
+	return c.create(ctx, d, withOwnMetadata(d.Object), createManager)
 }
 
 func (c *Client) create(ctx context.Context, d Desired, obj *manifest.Object, manager string) (*manifest.Object, error) {
@@ -124,11 +135,15 @@ func (d Desired) addNotes(obj *manifest.Object) {
 
 func (c *Client) applyServerSide(ctx context.Context, d Desired, live *manifest.Object) (*manifest.Object, error) {
 	opts := WriteOptions{Manager: serverSideManager, DryRun: d.DryRun, force: d.Strategy == ServerSideForced}
-	obj := withOwnMetadata(d.Object)
+	// The server does not track the keys of stringData, so it would remove none.
+	obj := withOwnMetadata(manifest.AsStored(d.Object))
 	// No object has this version, and a create ignores it: so if the object has
 	// appeared since it was found missing, the apply conflicts.
 	obj.SetResourceVersion("1")
 	if live != nil {
+		if recorded, _ := withLastApplied(d.Object); appliedBy(live, serverSideManager) && contains(live.Object, manifest.AsStored(recorded).Object) {
+			return live, nil
+		}
 		if appliedBy(live, goClouddriverManager) && !appliedBy(live, serverSideManager) {
 			opts.Manager = goClouddriverManager
 		} else if !d.DryRun {
@@ -139,7 +154,24 @@ func (c *Client) applyServerSide(ctx context.Context, d Desired, live *manifest.
 		}
 		obj.SetResourceVersion(live.GetResourceVersion())
 	}
-	return c.write(ctx, http.MethodPatch, "apply", d.Target, string(types.ApplyPatchType), manifest.Encode(obj.Object), opts)
+	applied, err := c.write(ctx, http.MethodPatch, "apply", d.Target, string(types.ApplyPatchType), manifest.Encode(obj.Object), opts)
+	if err != nil || d.DryRun || opts.Manager != serverSideManager || manifest.Annotation(applied, manifest.LastApplied) == "" {
+		return applied, err
+	}
+	// For this manager the server copies the patch into the annotation, with its
+	// resourceVersion. Left there, that would break the next client-side apply.
+	return c.setLastApplied(ctx, d.Target, applied, lastAppliedText(d.Object))
+}
+
+// setLastApplied writes the annotation under a manager of its own, as kubectl
+// does, so that it outlasts a server-side apply.
+func (c *Client) setLastApplied(ctx context.Context, t Target, live *manifest.Object, text string) (*manifest.Object, error) {
+	keeper := &manifest.Object{Object: map[string]any{}}
+	keeper.SetGroupVersionKind(t.Resource.GroupVersionKind)
+	keeper.SetName(t.Name)
+	keeper.SetResourceVersion(live.GetResourceVersion())
+	manifest.Annotate(keeper, manifest.LastApplied, text)
+	return c.Patch(ctx, t, types.ApplyPatchType, manifest.Encode(keeper.Object), WriteOptions{Manager: "kubectl-last-applied", force: true})
 }
 
 func appliedBy(live *manifest.Object, manager string) bool {
@@ -148,26 +180,32 @@ func appliedBy(live *manifest.Object, manager string) bool {
 	})
 }
 
-// takeOverFields moves the fields that client-side applies set to the
-// server-side manager. Otherwise a field that leaves the manifest would stay.
+// recordedOnlyInManagedFields reports whether live was last written by
+// server-side apply or by replace, and has no last-applied annotation.
+func recordedOnlyInManagedFields(live *manifest.Object) bool {
+	return manifest.Annotation(live, manifest.LastApplied) == "" &&
+		(appliedBy(live, serverSideManager) || appliedBy(live, goClouddriverManager) || manifest.Flag(live, manifest.Replace, false))
+}
+
+// takeOverFields moves the fields that the other strategies set to the
+// server-side manager. Otherwise a field that leaves the manifest would stay,
+// and one that changes would conflict.
 func (c *Client) takeOverFields(ctx context.Context, t Target, live *manifest.Object) (*manifest.Object, error) {
 	managers := sets.New[string]()
-	for _, entry := range csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, lastAppliedField) {
-		managers.Insert(entry.Manager)
+	if manifest.LastAppliedOf(live) != nil {
+		for _, entry := range csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, lastAppliedField) {
+			managers.Insert(entry.Manager)
+		}
 	}
-	if managers.Len() == 0 || manifest.LastAppliedOf(live) == nil {
-		return live, nil
+	if managers.Len() > 0 {
+		var err error
+		if live, err = c.setLastApplied(ctx, t, live, manifest.Annotation(live, manifest.LastApplied)); err != nil {
+			return nil, err
+		}
 	}
-
-	// A manager of its own keeps the annotation through the apply, as in kubectl.
-	keeper := &manifest.Object{Object: map[string]any{}}
-	keeper.SetGroupVersionKind(t.Resource.GroupVersionKind)
-	keeper.SetName(t.Name)
-	keeper.SetResourceVersion(live.GetResourceVersion())
-	manifest.Annotate(keeper, manifest.LastApplied, manifest.String(live.Object, "metadata", "annotations", manifest.LastApplied))
-	live, err := c.Patch(ctx, t, types.ApplyPatchType, manifest.Encode(keeper.Object), WriteOptions{Manager: "kubectl-last-applied"})
-	if err != nil {
-		return nil, err
+	if manifest.Flag(live, manifest.Replace, false) {
+		// A replace leaves an unchanged field with whichever manager set it first.
+		managers.Insert(createManager, replaceManager, clientSideManager)
 	}
 
 	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, managers, serverSideManager)
@@ -197,7 +235,7 @@ func withOwnMetadata(obj *manifest.Object) *manifest.Object {
 func withLastApplied(obj *manifest.Object) (*manifest.Object, bool) {
 	const roomForOthers = 4 << 10
 	recorded := withOwnMetadata(obj)
-	manifest.Annotate(recorded, manifest.LastApplied, string(manifest.Encode(obj.Object))+"\n")
+	manifest.Annotate(recorded, manifest.LastApplied, lastAppliedText(obj))
 	size := roomForOthers
 	for key, value := range manifest.Map(recorded.Object, "metadata", "annotations") {
 		text, _ := value.(string)
@@ -205,3 +243,5 @@ func withLastApplied(obj *manifest.Object) (*manifest.Object, bool) {
 	}
 	return recorded, size <= validation.TotalAnnotationSizeLimitB
 }
+
+func lastAppliedText(obj *manifest.Object) string { return string(manifest.Encode(obj.Object)) + "\n" }

@@ -108,7 +108,7 @@ func Annotate(obj *Object, key, value string) {
 // Flag reads a boolean annotation: "true" in any case is true, and any other
 // text is false.
 func Flag(obj *Object, key string, unset bool) bool {
-	if _, ok := Map(obj.Object, "metadata", "annotations")[key]; !ok {
+	if obj == nil || Map(obj.Object, "metadata", "annotations")[key] == nil {
 		return unset
 	}
 	return strings.EqualFold(Annotation(obj, key), "true")
