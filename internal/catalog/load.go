@@ -60,22 +60,33 @@ func (v *View) Load(ctx context.Context, targets []kube.Target) error {
 	return group.Wait()
 }
 
-// load reads reservations, then rows, then the cluster. A version passes
-// through them in that order as its task goes on, so it cannot slip between.
+// load reads the store, then the cluster. A version passes through them in that
+// order as its task goes on, so it cannot slip between.
 func (v *View) load(ctx context.Context, collection kube.Target, families map[string]*Family) error {
-	if err := v.loadStored(ctx, collection, families); err != nil {
-		return err
-	}
-	names, err := v.listNames(ctx, collection, families)
-	switch {
-	case fault.Is(err, fault.Forbidden):
-		return probe(ctx, families)
-	case err != nil && !fault.Is(err, fault.NotFound):
-		return err
-	}
-	for _, listed := range names {
-		if name, number, ok := manifest.SplitVersion(listed); ok && families[name] != nil {
-			families[name].taken[number] = true
+	// A listed number above all that the store knew may have been reserved since,
+	// and so may a lower one, for the very content that this task is to deploy.
+	const maxRounds = 5
+	listedBefore := map[*Family]int{}
+	for round, overtaken := 0, true; overtaken && round < maxRounds; round++ {
+		if err := v.loadStored(ctx, collection, families); err != nil {
+			return err
+		}
+		names, err := v.listNames(ctx, collection, families)
+		switch {
+		case fault.Is(err, fault.Forbidden):
+			return probe(ctx, families)
+		case err != nil && !fault.Is(err, fault.NotFound):
+			return err
+		}
+		overtaken = false
+		for _, listed := range names {
+			if name, number, ok := manifest.SplitVersion(listed); ok && families[name] != nil {
+				f := families[name]
+				f.taken[number] = true
+				if _, reserved := f.reserved[number]; !reserved && number > max(f.highest, listedBefore[f]) {
+					listedBefore[f], overtaken = number, true
+				}
+			}
 		}
 	}
 
@@ -105,11 +116,13 @@ func (v *View) load(ctx context.Context, collection kube.Target, families map[st
 }
 
 func (v *View) loadStored(ctx context.Context, collection kube.Target, families map[string]*Family) error {
-	var keys []string
-	for _, f := range families {
-		keys = append(keys, f.key())
+	keys := map[string]string{}
+	for name, f := range families {
+		keys[name], f.versions = f.key(), nil
+		clear(f.reserved)
+		clear(f.taken)
 	}
-	reservations, err := v.store.Reservations(ctx, v.taskID, keys)
+	rows, reservations, err := v.store.FamiliesAndReservations(ctx, v.Account.Name, collection.Resource.Wire(), collection.Namespace, keys, v.taskID)
 	if err != nil {
 		return err
 	}
@@ -117,11 +130,6 @@ func (v *View) loadStored(ctx context.Context, collection kube.Target, families 
 		if name, number, ok := manifest.SplitVersion(r.Name); ok {
 			families[name].reserved[number] = r.Digest
 		}
-	}
-
-	rows, err := v.store.Families(ctx, v.Account.Name, collection.Resource.Wire(), collection.Namespace, slices.Collect(maps.Keys(families)))
-	if err != nil {
-		return err
 	}
 	slices.SortFunc(rows, func(a, b store.Version) int { return a.Number - b.Number })
 	for _, row := range rows {

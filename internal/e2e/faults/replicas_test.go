@@ -75,6 +75,31 @@ func TestConcurrentDeploysOfOneNameEachMountTheirOwnContent(t *testing.T) {
 	}
 }
 
+// The slow deploy reads the store, and lists the cluster only after one task has
+// reserved its content and another has created a higher version.
+func TestOvertakenDeployStillSharesEqualContent(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	proxy := s.proxied("shared")
+	r := s.start(longLease)
+	a := r.account("shared")
+	submit := func(hold *testbed.Hold) string {
+		id := r.Submit("", a.Body("deployManifest", a.Manifests(ConfigMap("web", "equal"))))
+		hold.Wait(t)
+		return id
+	}
+	listing := proxy.HoldRequest(testbed.On(http.MethodGet, "/configmaps"))
+	slow := submit(listing)
+	creating := proxy.HoldRequest(testbed.Writes)
+	reserving := submit(creating)
+	a.Deploy(ConfigMap("web", "other"))
+	listing.Release()
+	r.succeeds(slow)
+	creating.Release()
+	r.succeeds(reserving)
+	Equal(t, contents(a, "web"), []any{"equal", "other"})
+}
+
 // Each deploy rolls back to the content of v000, which the cleanup, from
 // another account and replica, is entitled to delete.
 func TestCleanupRacingDeployLeavesWhatItBinds(t *testing.T) {
