@@ -7,6 +7,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,8 @@ type Binder struct {
 	versioned map[manifest.Ref][]string
 	result    Result
 	bound     map[[4]string]bool
+	// runsPods says that some object of the request names an image.
+	runsPods bool
 }
 
 type offered struct {
@@ -62,7 +65,7 @@ type offered struct {
 
 type provided struct {
 	spinnaker.Artifact
-	consumed bool
+	consumed, warnedOf bool
 }
 
 // Result is what binding a whole request came to.
@@ -202,7 +205,7 @@ func (b *Binder) Bind(ctx context.Context, c Consumer) ([]apiv1.Binding, error) 
 
 func (b *Binder) bindSite(ctx context.Context, consumer manifest.Ref, site refs.Site, live string, off bool) (*decision, error) {
 	if site.Type == refs.Image {
-		if off || site.ProtectOnly {
+		if b.runsPods = true; off || site.ProtectOnly {
 			return nil, nil
 		}
 		return b.bindImage(consumer, site), nil
@@ -277,12 +280,34 @@ func (b *Binder) warnOfMentions(consumer manifest.Ref, body *manifest.Object) {
 }
 
 func (b *Binder) warnUnreachable(consumer, config manifest.Ref, path string) {
+	b.provided[config].warnedOf = true
 	b.warn(`%s seems to name %s at %s, which is not bound, but it is deployed as %s; if it is looked up by name, annotate it with %s: "false"`,
 		consumer, config.FullName(), path, b.provided[config].Reference, manifest.Versioned)
 }
 
+// warnOfUnused is for a program that comes with its config and has the name
+// compiled in, as many controllers do.
+func (b *Binder) warnOfUnused() {
+	var unused []manifest.Ref
+	for collection, names := range b.versioned {
+		for _, name := range names {
+			if p := b.provided[collection.Named(name)]; !p.consumed && !p.warnedOf {
+				unused = append(unused, collection.Named(name))
+			}
+		}
+	}
+	slices.SortFunc(unused, func(x, y manifest.Ref) int { return cmp.Compare(x.String(), y.String()) })
+	for _, ref := range unused {
+		b.warn(`nothing in this request refers to %s, which is deployed as %s; if a program looks it up by name, annotate it with %s: "false"`,
+			ref, b.provided[ref].Reference, manifest.Versioned)
+	}
+}
+
 // Finish fails if a required artifact was bound nowhere.
 func (b *Binder) Finish() (Result, error) {
+	if b.runsPods {
+		b.warnOfUnused()
+	}
 	var problems []error
 	for _, required := range b.offer.Required {
 		for _, o := range b.offered[[2]string{required.Type, required.Name}] {

@@ -144,15 +144,18 @@ func (v *View) loadStored(ctx context.Context, collection kube.Target, families 
 // listNames returns at least the names of the families' versions. Once a family
 // is known, labels narrow that to ours of that name and any other Clouddriver's.
 func (v *View) listNames(ctx context.Context, collection kube.Target, families map[string]*Family) ([]string, error) {
+	// A consistent list reads the whole namespace or waits for the server's cache
+	// to catch up. A stale one costs only a conflict on create and a second plan.
+	cached := true
 	list := func(selector string) ([]string, error) {
-		return v.Client.Names(ctx, collection.Resource, collection.Namespace, kube.Selector{Labels: selector})
+		return v.Client.Names(ctx, collection.Resource, collection.Namespace, kube.Selector{Labels: selector}, cached && selector != "")
 	}
 	var labels []string
 	for name, f := range families {
 		if v.thorough || f.highest < 0 || len(families) > maxSelected {
 			return list("")
 		}
-		labels = append(labels, Label(name))
+		labels, cached = append(labels, Label(name)), cached && len(f.reserved) == 0
 	}
 	var foreign []string
 	var group errgroup.Group

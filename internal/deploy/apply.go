@@ -50,6 +50,26 @@ func (a *applier) apply(ctx context.Context, p *plan) error {
 		}
 		steps = steps[size:]
 	}
+	return a.awaitDefinitions(ctx, p)
+}
+
+// awaitDefinitions waits until the kinds that the plan has defined are served.
+// A CRD counts as stable at once, so the next stage would come too soon.
+func (a *applier) awaitDefinitions(ctx context.Context, p *plan) error {
+	var written []*manifest.Object
+	for _, s := range p.Steps {
+		if a.outcomes[s.Target.Ref()].outcome != apiv1.Unchanged {
+			written = append(written, s.object())
+		}
+	}
+	for kind := range definedKinds(written) {
+		if err := a.view.Client.WaitServed(ctx, kind); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			a.run.Warn("a kind that this request defines cannot be used yet: %v", err)
+			break
+		}
+	}
 	return nil
 }
 

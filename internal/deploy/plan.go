@@ -10,6 +10,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/bind"
 	"github.com/clouddriver/clouddriver/internal/catalog"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/imagetag"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/refs"
@@ -163,6 +164,9 @@ func (p *planner) prepare(ctx context.Context, s *step, index int) error {
 		return err
 	}
 	s.object().SetName(s.Target.Name)
+	if err := imagetag.Check(p.view.Account.Account, p.Binding.Table, s.object(), nil); err != nil {
+		return err
+	}
 	if err := p.stamp(ctx, s, consumer.Live); err != nil {
 		return err
 	}

@@ -105,19 +105,26 @@ func (c *Client) Owned(ctx context.Context, owner *manifest.Object, kind manifes
 
 // Names returns the names of the selected objects. It asks for a table, since
 // even a metadata-only list would carry every object's content in its
-// last-applied annotation.
-func (c *Client) Names(ctx context.Context, r Resource, namespace string, sel Selector) ([]string, error) {
+// last-applied annotation. With cached, the server answers from its watch cache
+// as it stands, which may be a little behind.
+func (c *Client) Names(ctx context.Context, r Resource, namespace string, sel Selector, cached bool) ([]string, error) {
 	t := r.At(namespace, "")
 	var names []string
 	for token := ""; ; {
 		body, err := c.read(ctx, "list", t, func(req *rest.Request) {
-			sel.page(req, 10000, token)
+			// The cache ignores the limit, but a server that has none does not.
+			if sel.page(req, 10000, token); cached && token == "" {
+				req.Param("resourceVersion", "0")
+			}
 			req.SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").Param("includeObject", "None")
 		})
 		if err != nil {
 			return nil, err
 		}
-		var table metav1.Table
+		var table struct {
+			Metadata struct{ Continue string }
+			Rows     []struct{ Cells []any }
+		}
 		if err := json.Unmarshal(body, &table); err != nil {
 			return nil, fmt.Errorf("decode %s: %w", t, err)
 		}
@@ -126,7 +133,7 @@ func (c *Client) Names(ctx context.Context, r Resource, namespace string, sel Se
 				names = append(names, fmt.Sprint(row.Cells[0]))
 			}
 		}
-		if token = table.Continue; token == "" {
+		if token = table.Metadata.Continue; token == "" {
 			return names, nil
 		}
 	}

@@ -239,7 +239,9 @@ func decodeCleanup(f fields) Detail {
 		manifest.Normalize(obj)
 		if _, limited := manifest.HistoryLimit(obj); limited && manifest.Annotation(obj, manifest.ArtifactType) != "" {
 			entry.requiredText("kind")
-			entry.object("metadata").requiredText("name")
+			if err := manifest.CheckName(entry.object("metadata").requiredText("name")); err != nil {
+				entry.fail("metadata.name", "%v", err)
+			}
 			entry.object("metadata").namespace("namespace")
 			c.Manifests = append(c.Manifests, obj)
 		}

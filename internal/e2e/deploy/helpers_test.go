@@ -124,3 +124,15 @@ func group(t *testing.T, s *Service, plurals ...string) string {
 func removeLater(t *testing.T, a *Account, kind, name string) {
 	t.Cleanup(func() { _ = a.Resource(kind).Delete(context.Background(), name, metav1.DeleteOptions{}) })
 }
+
+// awaitCache waits until east's watch cache, from which a deploy lists a family
+// that it knows, agrees with the cluster about a kind.
+func awaitCache(t *testing.T, s *Service, kind string) {
+	t.Helper()
+	want := s.East.Names(kind)
+	Eventually(t, "the cache of "+kind, func() bool {
+		list, err := s.East.Resource(kind).List(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+		Must(t, err)
+		return len(list.Items) == len(want)
+	})
+}

@@ -82,6 +82,14 @@ func TestADefinitionDeploysWithItsInstances(t *testing.T) {
 	}
 }
 
+func TestAKindCanBeUsedAsSoonAsItsDefinitionIsDeployed(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	g := group(t, s, "gadgets")
+	s.East.Deploy(CRD(g, "Gadget", "gadgets", "Namespaced"))
+	Equal(t, made(s.East.Deploy(object(g+"/v1", "Gadget", "one", "spec: {}"))), "one")
+}
+
 func TestANamespaceDeploysWithItsContents(t *testing.T) {
 	t.Parallel()
 	s := New(t)

@@ -274,6 +274,16 @@ func TestABareNameInAnArgumentIsWarnedOfAndLeftAlone(t *testing.T) {
 	}
 }
 
+func TestConfigThatComesWithPodsButIsNotUsedIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	config := ConfigMap("compiled-in", "one") + ConfigMap("prefs", "one") + ConfigMap("plain", "one", unversioned)
+	Equal(t, warnings(s.East.Deploy(config)), "")
+	task := s.East.Deploy(config + idle("web", Mounts("prefs")))
+	Equal(t, len(task.Warnings), 1)
+	Contains(t, warnings(task), "nothing in this request refers to", "compiled-in-v000")
+}
+
 // limitedTo returns an account of east's cluster that may do anything to
 // Deployments, and only that to Secrets.
 func limitedTo(t *testing.T, secretVerbs ...string) (*Service, *Account) {

@@ -55,6 +55,7 @@ func TestArtifactsAreListedByAnyFilter(t *testing.T) {
 		s.East.Deploy(ConfigMap("prefs", "one"))
 		s.East.Deploy(ConfigMap("prefs", "two"))
 		s.East.Remove("configMap prefs-v001")
+		awaitCache(t, s, "configMap")
 		s.East.Deploy(ConfigMap("prefs", "zero") + idle("web", Mounts("prefs")))
 		s.East.Deploy(Secret("creds", "one"), Fields{"moniker": Fields{"app": "billing"}})
 		s.West.Deploy(ConfigMap("prefs", "two"))

@@ -140,6 +140,7 @@ func TestVersionsOfOtherClouddriversAreAdopted(t *testing.T) {
 
 				// The other one may still be running beside this service.
 				maker.create(t, s, document("prefs", "theirs"), 1004)
+				awaitCache(t, s, kind)
 				Equal(t, made(s.East.Deploy(document("prefs", "newer"))), "prefs-v1005")
 				Equal(t, made(s.East.Deploy(document("prefs", "old"))), "prefs-v997")
 
