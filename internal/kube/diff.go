@@ -2,10 +2,10 @@ package kube
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -26,15 +26,24 @@ func threeWayPatch(original, modified, live *manifest.Object) (types.PatchType, 
 	if contains(live.Object, modified.Object) {
 		return "", nil, nil
 	}
-	var from []byte
+	before := map[string]any{}
 	if original != nil {
-		from = manifest.Encode(manifest.AsStored(original).Object)
+		before = manifest.AsStored(original).Object
 	}
 	current := withOwnMetadata(live)
 	delete(current.Object, "status")
 	current.SetManagedFields(nil)
 
-	kind, encoded, err := createPatch(modified, from, manifest.Encode(modified.Object), manifest.Encode(current.Object))
+	typed, unknown := scheme.Scheme.New(modified.GroupVersionKind())
+	if unknown != nil {
+		return types.MergePatchType, mergePatch(before, modified.Object, current.Object), nil
+	}
+	meta, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return "", nil, err
+	}
+	encoded, err := strategicpatch.CreateThreeWayMergePatch(
+		manifest.Encode(before), manifest.Encode(modified.Object), manifest.Encode(current.Object), lenientMeta{meta}, true)
 	if err != nil {
 		if manifest.RefOf(live).Kind == manifest.Secret {
 			// The library's messages quote the values that they trip over.
@@ -46,21 +55,29 @@ func threeWayPatch(original, modified, live *manifest.Object) (types.PatchType, 
 	if err != nil {
 		return "", nil, err
 	}
-	return kind, patch.Object, nil
+	return types.StrategicMergePatchType, patch.Object, nil
 }
 
-func createPatch(obj *manifest.Object, original, modified, current []byte) (kind types.PatchType, patch []byte, err error) {
-	typed, unknown := scheme.Scheme.New(obj.GroupVersionKind())
-	if unknown == nil {
-		var meta strategicpatch.PatchMetaFromStruct
-		if meta, err = strategicpatch.NewPatchMetaFromStruct(typed); err != nil {
-			return "", nil, err
+// mergePatch is threeWayPatch as a JSON merge patch. The one in apimachinery
+// reads numbers as floats, which rounds a large integer or hides its change.
+func mergePatch(original, modified, live map[string]any) map[string]any {
+	patch := map[string]any{}
+	for key, want := range modified {
+		wantMap, have := manifest.Map(modified, key), manifest.Map(live, key)
+		if wantMap != nil && have != nil {
+			if inner := mergePatch(manifest.Map(original, key), wantMap, have); len(inner) > 0 {
+				patch[key] = inner
+			}
+		} else if !reflect.DeepEqual(live[key], want) {
+			patch[key] = want
 		}
-		patch, err = strategicpatch.CreateThreeWayMergePatch(original, modified, current, lenientMeta{meta}, true)
-		return types.StrategicMergePatchType, patch, err
 	}
-	patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
-	return types.MergePatchType, patch, err
+	for key := range original {
+		if modified[key] == nil && live[key] != nil {
+			patch[key] = nil
+		}
+	}
+	return patch
 }
 
 // lenientMeta treats a field that this build's Kubernetes types lack as plain
@@ -117,21 +134,15 @@ func contains(live, want any) bool {
 
 // metadataPatch is threeWayPatch for labels and annotations alone.
 func metadataPatch(original, modified, live *manifest.Object) map[string]any {
+	var before map[string]any
+	if original != nil {
+		before = original.Object
+	}
 	patch := map[string]any{}
 	for _, field := range []string{"labels", "annotations"} {
-		have, want := manifest.Map(live.Object, "metadata", field), manifest.Map(modified.Object, "metadata", field)
-		for key, value := range want {
-			if !contains(have[key], value) {
-				manifest.EnsureMap(patch, "metadata", field)[key] = value
-			}
-		}
-		if original == nil {
-			continue
-		}
-		for key := range manifest.Map(original.Object, "metadata", field) {
-			if want[key] == nil && have[key] != nil {
-				manifest.EnsureMap(patch, "metadata", field)[key] = nil
-			}
+		of := func(obj map[string]any) map[string]any { return manifest.Map(obj, "metadata", field) }
+		if changes := mergePatch(of(before), of(modified.Object), of(live.Object)); len(changes) > 0 {
+			manifest.EnsureMap(patch, "metadata")[field] = changes
 		}
 	}
 	return patch

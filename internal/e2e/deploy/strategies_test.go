@@ -123,8 +123,8 @@ func TestCustomResourcesTakeEveryStrategy(t *testing.T) {
 	definition := CRD(g, "Gadget", "gadgets", "Namespaced")
 	for i, annotations := range [][]string{{serverSide}, nil, nil, {serverSide}, {replace}, {serverSide}, {recreate}, {replace}, nil} {
 		key := fmt.Sprint("key", i)
-		s.East.Deploy(definition + annotated(object(g+"/v1", "Gadget", "one", fmt.Sprintf("spec: {round: %d, %s: here}", i, key)), annotations...))
-		Equal(t, s.East.Field("Gadget."+g+" one", "spec"), Fields{"round": int64(i), key: "here"})
+		s.East.Deploy(definition + annotated(object(g+"/v1", "Gadget", "one", fmt.Sprintf("spec: {round: %d, %s: here}", 1<<53+i, key)), annotations...))
+		Equal(t, s.East.Field("Gadget."+g+" one", "spec"), Fields{"round": int64(1<<53 + i), key: "here"})
 	}
 }
 
