@@ -15,17 +15,21 @@ type Hold struct {
 	afterServer             bool
 	reached, released, done chan struct{}
 	status                  int
+	// arm has the next matching call come here.
+	arm func()
 }
 
 // HoldRequest stops the next matching call before the API server sees it.
 func (p *Proxy) HoldRequest(match Match) *Hold { return p.hold(match, false) }
 
-// HoldReply stops the next matching call once the API server has carried it out.
+// HoldReply stops the next matching call that the API server carries out, once
+// it has. One that it refuses, as with a conflict, goes by.
 func (p *Proxy) HoldReply(match Match) *Hold { return p.hold(match, true) }
 
 func (p *Proxy) hold(match Match, afterServer bool) *Hold {
 	h := &Hold{afterServer: afterServer, reached: make(chan struct{}), released: make(chan struct{}), done: make(chan struct{})}
-	p.Fail(match, Fault{hold: h})
+	h.arm = func() { p.Fail(match, Fault{hold: h}) }
+	h.arm()
 	return h
 }
 
@@ -60,7 +64,11 @@ func (h *Hold) Release() int {
 func (h *Hold) serve(closing context.Context, w http.ResponseWriter, forward func() *httptest.ResponseRecorder) {
 	var reply *httptest.ResponseRecorder
 	if h.afterServer {
-		reply = forward()
+		if reply = forward(); reply.Code/100 != 2 {
+			h.arm()
+			relay(w, reply)
+			return
+		}
 	}
 	close(h.reached)
 	select {
@@ -74,6 +82,10 @@ func (h *Hold) serve(closing context.Context, w http.ResponseWriter, forward fun
 	}
 	h.status = reply.Code
 	close(h.done)
+	relay(w, reply)
+}
+
+func relay(w http.ResponseWriter, reply *httptest.ResponseRecorder) {
 	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
 	_, _ = reply.Body.WriteTo(w) // The caller may have gone.

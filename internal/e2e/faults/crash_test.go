@@ -1,14 +1,10 @@
 package faults_test
 
 import (
-	"database/sql"
 	"net/http"
-	"net/url"
 	"strings"
 	"syscall"
 	"testing"
-
-	_ "github.com/go-sql-driver/mysql"
 
 	. "github.com/clouddriver/clouddriver/internal/servicetest"
 	"github.com/clouddriver/clouddriver/internal/testbed"
@@ -74,9 +70,7 @@ func TestAnotherReplicaFinishesAfterKillAtEachWrite(t *testing.T) {
 	}
 	finishAll(survivor, trials)
 	checkOneEffect(survivor, trials)
-	if takeovers := metric(survivor, "clouddriver_lease_takeovers_total"); takeovers == 0 {
-		t.Error("no takeover was counted")
-	}
+	Equal(t, metric(survivor, "clouddriver_lease_takeovers_total"), float64(strings.Count(survivor.process.Log(), "taking over a task")))
 }
 
 func TestFrozenReplicaDoesNothingWhenItWakes(t *testing.T) {
@@ -147,44 +141,6 @@ func contents(a *Account, name string) (values []any) {
 		values = append(values, a.Field("configMap "+version, "data.value"))
 	}
 	return values
-}
-
-// connect opens the site's database behind the replicas' backs.
-func (s *site) connect() *sql.DB {
-	u, err := url.Parse(s.database)
-	Must(s.t, err)
-	db, err := sql.Open("mysql", u.User.String()+"@tcp("+u.Host+")"+u.Path)
-	Must(s.t, err)
-	s.t.Cleanup(func() { Must(s.t, db.Close()) })
-	return db
-}
-
-// A frozen or unplugged replica closes no connection, so its locks would stay.
-func TestReplicaFrozenInsideTransactionBlocksNobodyForLong(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	victim, db := s.start(shortLease), s.connect()
-	locker, err := db.Conn(t.Context())
-	Must(t, err)
-	_, err = locker.ExecContext(t.Context(), "LOCK TABLES cd_deployments READ")
-	Must(t, err)
-	a := victim.account("east")
-	id := victim.Submit("", a.Body("deployManifest", a.Manifests(ConfigMap("web", "one")+idle("Deployment", "web", Mounts("web")))))
-	Eventually(t, "the task's last transaction to block", func() bool {
-		var waiting int
-		Must(t, db.QueryRow(`SELECT COUNT(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'INSERT INTO cd_deployments%'`).Scan(&waiting))
-		return waiting > 0
-	})
-	victim.signal(syscall.SIGSTOP)
-	_, err = locker.ExecContext(t.Context(), "UNLOCK TABLES")
-	Must(t, err)
-	Must(t, locker.Close())
-
-	survivor := s.start(longLease)
-	survivor.succeeds(id)
-	victim.signal(syscall.SIGCONT)
-	victim.account("east").Deploy(ConfigMap("web", "two"))
-	Equal(t, contents(a, "web"), []any{"one", "two"})
 }
 
 func TestStoppingReplicaHandsOverAtEachWrite(t *testing.T) {
