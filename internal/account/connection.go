@@ -49,8 +49,7 @@ func (w way) restConfig() (*rest.Config, error) {
 		return nil, err
 	}
 	if made.ExecProvider != nil {
-		made.ExecProvider = made.ExecProvider.DeepCopy()
-		made.ExecProvider.StdinUnavailable, made.ExecProvider.StdinUnavailableMessage = true, "a server has nobody to ask"
+		return withPlugin(made)
 	}
 	if w.tokens != nil {
 		made.Wrap(w.tokens.sentTo(w.cluster.Server))

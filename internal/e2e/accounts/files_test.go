@@ -70,3 +70,15 @@ func TestExecPluginIsRunAgainWhenItsTokenEnds(t *testing.T) {
 	s.Refused(http.StatusNotFound, http.MethodGet, read, nil)
 	Equal(t, count(), expired+1)
 }
+
+func TestHangingExecPluginFailsTheTask(t *testing.T) {
+	t.Parallel()
+	cluster, _ := testbed.Clusters(t)
+	// The plugin waits until the test's folder is removed.
+	dir := t.TempDir()
+	file := write(t, filepath.Join(dir, "kubeconfig"), kubeconfig(cluster.Config, "", fmt.Sprintf(
+		`exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: sh, args: [-c, 'while [ -d "$0" ]; do sleep 0.2; done', %q]}`, dir)))
+	s := New(t, Options{Config: "clouddriver.clusters: {requestTimeout: 100ms, retryFor: 0s}\n" + fmt.Sprintf("kubernetes.accounts: [{name: plugin, kubeconfigFile: %q}]", file)})
+	plugin := s.Account("plugin", cluster)
+	plugin.Fails("deployManifest", plugin.Manifests(ConfigMap("settings", "1"), Fields{"namespaceOverride": s.Namespace}), "account plugin")
+}
