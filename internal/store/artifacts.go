@@ -115,26 +115,6 @@ func (s *Store) SaveVersions(ctx context.Context, versions []Version) error {
 	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error { return s.saveVersions(ctx, tx, versions) })
 }
 
-// Families returns the live versions of those names, and each name's highest
-// version even if it is deleted, so that no number is given out twice.
-func (s *Store) Families(ctx context.Context, account string, kind manifest.Kind, namespace string, names []string) ([]Version, error) {
-	const family = `account = ? AND kind = ? AND namespace = ? AND name IN (?)`
-	var all []Version
-	for chunk := range slices.Chunk(names, batch) {
-		rows, err := list[Version](ctx, s.engine, `SELECT `+versionColumns+` FROM cd_artifacts WHERE deleted_at = 0 AND `+family+`
-			UNION ALL SELECT a.`+strings.ReplaceAll(versionColumns, ", ", ", a.")+` FROM
-			(SELECT account, name, kind, namespace, MAX(number) AS number FROM cd_artifacts WHERE `+family+` GROUP BY account, name, kind, namespace) top
-			JOIN cd_artifacts a ON a.account = top.account AND a.name = top.name AND a.kind = top.kind AND a.namespace = top.namespace AND a.number = top.number
-			WHERE a.deleted_at > 0`,
-			account, string(kind), namespace, chunk, account, string(kind), namespace, chunk)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
-	}
-	return all, nil
-}
-
 // FamiliesAndReservations takes names, each with the Family of its pins. It
 // returns their live versions and each one's highest even if that is deleted, so
 // that no number is given out twice. It also returns the Name and Digest of what

@@ -58,12 +58,6 @@ func dropPins(ctx context.Context, tx *sqlx.Tx, l Lease) error {
 	return err
 }
 
-// Reservations returns what other tasks have reserved in those families.
-func (s *Store) Reservations(ctx context.Context, exceptTask string, families []string) ([]Pin, error) {
-	return listIn[Pin](ctx, s.engine, families,
-		`SELECT namespace, kind, name, uid, family, digest FROM cd_pins WHERE task_id <> ? AND family IN (?)`, exceptTask)
-}
-
 // Rescue withdraws every proposal to remove those objects. It returns the UIDs
 // for which that is too late.
 func (s *Store) Rescue(ctx context.Context, uids []string) (doomed []string, err error) {
