@@ -115,6 +115,9 @@ func (s *Service) start() {
 	})
 }
 
+// Stop stops the service, as a SIGTERM would.
+func (s *Service) Stop() { s.stop() }
+
 // Restart stops the service and starts it again, with s.Database as it is now.
 func (s *Service) Restart() {
 	s.T.Helper()
