@@ -95,8 +95,6 @@ func TestWhatHasNoRollOutToWaitForIsStableAtOnce(t *testing.T) {
 		object("v1", "PersistentVolumeClaim", "scratch", "spec: {storageClassName: $NAMESPACE, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
 	claim := s.East.Read("persistentVolumeClaim scratch")
 	Equal(t, []any{Field(claim.Manifest, "status.phase"), claim.Status.Stable.State}, []any{"Pending", true})
-	// No controller here would take its finalizer off.
-	s.East.Edit("pvc scratch", "metadata: {finalizers: null}")
 }
 
 func TestAJobHasFailedOnlyWhenItsConditionSaysSo(t *testing.T) {
