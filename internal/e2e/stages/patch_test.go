@@ -210,3 +210,14 @@ func TestPatchedSecretStaysSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestPatchedVersionNoLongerPassesForItsOldContent(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	east := s.East.Deploy(ConfigMap("prefs", "same")).Result.CreatedArtifacts
+	s.West.Deploy(ConfigMap("prefs", "same"))
+	s.West.Run("patchManifest", s.West.Target("configMap prefs-v000", patch(t, "merge", "{data: {value: edited}}")))
+
+	s.West.Fails("deployManifest", s.West.Manifests(idle("web", Mounts("prefs")), Fields{"requiredArtifacts": east}), "prefs")
+	Equal(t, s.West.Deploy(ConfigMap("prefs", "same")).Result.CreatedArtifacts[0].Reference, "prefs-v001")
+}
