@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/client"
 )
@@ -42,7 +44,7 @@ func deployCommand() *cobra.Command {
 	d := &deployer{release: releaseFlags(cmd)}
 	cmd.Flags().DurationVar(&d.timeout, "timeout", 30*time.Minute, "how long to wait for stability in each account; 0 for no limit")
 	cmd.Flags().BoolVar(&d.wait, "wait", true, "wait for stability and clean up; with --wait=false, do neither")
-	cmd.textFlag(&d.requestID, "request-id", "", "a second run with this `id` follows the first one's tasks and deploys nothing twice")
+	cmd.textFlag(&d.requestID, "request-id", "", "a second run with this `id` and the same manifests follows the first one's tasks, and deploys nothing twice")
 	return cmd.does(d.run)
 }
 
@@ -72,7 +74,10 @@ func (d *deployer) deploy(ctx context.Context, c *client.Client, out *output, re
 	account, start := report.Account, time.Now()
 	req := d.request(account)
 	if d.requestID != "" {
-		req.RequestID = d.requestID + "/" + d.application + "/" + account
+		// As in Orca, the id covers the request, so that other manifests under an
+		// old id are deployed and not taken for done.
+		req.RequestID = d.requestID
+		req.RequestID = fmt.Sprintf("%x", sha256.Sum256(manifest.Encode(req)))
 	}
 	out.line("%s: deploying %s", account, d.application)
 	deployed, err := c.Deploy(ctx, req)
@@ -89,7 +94,7 @@ func (d *deployer) deploy(ctx context.Context, c *client.Client, out *output, re
 	if err := d.waitStable(ctx, c, out, deployed); err != nil {
 		return err
 	}
-	out.line("%s: stable after %s", account, time.Since(start).Round(time.Second/10))
+	out.line("%s: stable after %s", account, time.Since(start).Round(10*time.Millisecond))
 
 	cleaned, err := c.Cleanup(ctx, deployed)
 	if report.Cleanup = taskOf(cleaned, err); report.Cleanup != nil && len(report.Cleanup.Changes)+len(report.Cleanup.Warnings) > 0 {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,40 +16,44 @@ import (
 )
 
 // parseYAML returns the top node of each document.
-func parseYAML(name string, text []byte) (tops []*yaml.Node, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
+func parseYAML(name string, text []byte) ([]*yaml.Node, error) {
+	tops, err := decodeYAML(text)
+	if err == nil {
+		return tops, nil
+	}
+	problem := errorPrefix.ReplaceAllString(err.Error(), "")
+	if strings.HasPrefix(problem, "unknown anchor") {
+		// The name may be a password that starts with a star.
+		problem = "an alias names no anchor; put text that starts with * in quotes"
+	}
+	return nil, fmt.Errorf("%s:%d: %s%s", name, faultyLine(text, err), problem, textfile.LikelyCause(text))
+}
+
+var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+func decodeYAML(text []byte) (tops []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return tops, nil
 		} else if err != nil {
-			line, problem := locate(text, err)
-			return nil, fmt.Errorf("%s:%d: %s%s", name, line, problem, textfile.LikelyCause(text))
+			return nil, err
 		}
 		tops = append(tops, document.Content[0])
 	}
 }
 
-var (
-	withLine      = regexp.MustCompile(`^line (\d+): (.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	control       = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x7F-\x84\x86-\x9F\x{FFFE}\x{FFFF}]`)
-)
-
-// locate finds the line of a syntax error, which the parser does not always give.
-func locate(text []byte, err error) (line int, problem string) {
-	problem = strings.TrimPrefix(err.Error(), "yaml: ")
-	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {
-		return textfile.LineAt(text, max(0, bytes.Index(text, []byte("*"+anchor[1])))), "an alias names no anchor; put text that starts with * in quotes"
+// faultyLine finds the first line after which the text fails as the whole does.
+// The parser's own line may be missing, one short, or where the block began.
+func faultyLine(text []byte, fault error) int {
+	ends := []int{0}
+	for line := range bytes.Lines(text) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
 	}
-	if parts := withLine.FindStringSubmatch(problem); parts != nil {
-		line, _ = strconv.Atoi(parts[1])
-		return line, parts[2]
-	}
-	if at := control.FindIndex(text); at != nil {
-		return textfile.LineAt(text, at[0]), "this line holds a control character"
-	}
-	return 1, problem
+	return sort.Search(len(ends)-1, func(lines int) bool {
+		_, err := decodeYAML(text[:ends[lines]])
+		return err != nil && err.Error() == fault.Error()
+	})
 }
 
 // parseJSON returns each of a run of JSON values as the nodes that YAML has for it.
