@@ -22,7 +22,7 @@ import (
 // maxFileBytes is the service's default limit on a request.
 const maxFileBytes = 64 << 20
 
-// Document is one object, or one List of them.
+// Document is one object.
 type Document struct {
 	// Origin is where it starts: "app.yaml:12".
 	Origin  string
@@ -110,11 +110,7 @@ func read(name string, r io.Reader) (documents []Document, err error) {
 	}
 	c := &converter{file: name}
 	for _, top := range tops {
-		nodes := []*yaml.Node{top}
-		if top.Kind == yaml.SequenceNode {
-			nodes = top.Content
-		}
-		for _, node := range nodes {
+		for _, node := range objectsIn(top) {
 			value, err := c.value(node, nil)
 			if err != nil {
 				return nil, err
@@ -131,4 +127,25 @@ func read(name string, r io.Reader) (documents []Document, err error) {
 		}
 	}
 	return documents, nil
+}
+
+// objectsIn opens an array or a List, so that each item has a line of its own.
+// The service would open a List too, as it does any other kind of list.
+func objectsIn(top *yaml.Node) []*yaml.Node {
+	if top.Kind == yaml.SequenceNode {
+		return top.Content
+	}
+	var kinds, items []*yaml.Node
+	for pair := range slices.Chunk(top.Content, 2) {
+		switch pair[0].Value {
+		case "kind":
+			kinds = append(kinds, pair[1])
+		case "items":
+			items = append(items, pair[1])
+		}
+	}
+	if len(kinds) == 1 && kinds[0].Value == "List" && len(items) == 1 && items[0].Kind == yaml.SequenceNode {
+		return items[0].Content
+	}
+	return []*yaml.Node{top}
 }

@@ -73,6 +73,7 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 		"JSON":                {cleanJSON, 1},
 		"JSON escapes":        {strings.NewReplacer("😀", `\ud83d\ude00`, ",", ",\n\t").Replace(cleanJSON), 1},
 		"JSON array":          {"[" + cleanJSON + ", null, " + cleanJSON + "]", 2},
+		"List":                {`{"kind": "List", "items": [` + cleanJSON + "," + cleanJSON + "]}", 2},
 		"JSON lines":          {cleanJSON + "\n" + cleanJSON + "\n", 2},
 		"JSON documents":      {cleanJSON + "\n---\n" + cleanJSON, 2},
 	} {
@@ -115,6 +116,7 @@ func TestFaultNamesFileAndLine(t *testing.T) {
 		"syntax on line 1":    {"a.yaml", "b: c: d\n", "a.yaml:1: "},
 		"bad indentation":     {"a.yaml", "kind: X\na:\n    b: 1\n    c: 1\n  d: 2\n", "a.yaml:5: "},
 		"open quote":          {"a.yaml", clean + "---\nkind: X\na: 'b\nc: d\ne: f\n", "a.yaml:13: "},
+		"item of a List":      {"a.yaml", "kind: List\nitems:\n- kind: X\n- name: b\n", "a.yaml:4: this is not a Kubernetes object"},
 		"tab":                 {"a.yaml", "kind: X\na:\n\tb: 1\n", "line 3 is indented with a tab"},
 		"no-break space":      {"a.yaml", "kind: X\na:\n\u00a0\u00a0b: 1\n", "a.yaml:3: the key is indented with a no-break space"},
 		"Latin-1":             {"a.yaml", "kind: X\na: caf\xe9\n", "a.yaml:2: this is not UTF-8"},
