@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -82,22 +83,29 @@ func (o *output) data(value any) {
 		return
 	}
 	encoded, err := json.MarshalIndent(value, "", "  ")
-	// The encoder leaves DEL and the C1 controls, on which some terminals act.
 	var text strings.Builder
 	for _, r := range string(encoded) {
-		if r > '~' && r <= 0xFFFF && !unicode.IsGraphic(r) {
+		if hidden(r) {
 			fmt.Fprintf(&text, `\u%04x`, r)
 		} else {
 			text.WriteRune(r)
 		}
 	}
-	if encoded = []byte(text.String() + "\n"); err == nil && o.format == "yaml" {
-		encoded, err = yaml.JSONToYAML(encoded)
+	printed := text.String() + "\n"
+	if err == nil && o.format == "yaml" {
+		// YAML's encoder would undo some of those escapes, and JSON is YAML too.
+		if encoded, err = yaml.JSONToYAML([]byte(printed)); !bytes.ContainsFunc(encoded, hidden) {
+			printed = string(encoded)
+		}
 	}
 	if o.err = cmp.Or(o.err, err); err == nil {
-		o.write(o.stdout, string(encoded))
+		o.write(o.stdout, printed)
 	}
 }
+
+// hidden reports the characters that JSON's encoder leaves as they are and that a
+// terminal may act on: DEL, the C1 controls and direction marks.
+func hidden(r rune) bool { return r > '~' && r <= 0xFFFF && !unicode.IsGraphic(r) }
 
 // listing is how one kind of item is shown to people.
 type listing[T any] struct {

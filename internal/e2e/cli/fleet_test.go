@@ -37,7 +37,7 @@ func TestDriftGatesAPipeline(t *testing.T) {
 	sh.fails(4, "drift"+here, "the answer is incomplete: account gone could not be read")
 	partial := sh.json(4, "inventory"+here)
 	Equal(t, []any{Field(partial, "items.1.account"), Field(partial, "unreachable.0.account")}, []any{"west", "gone"})
-	sh.prints("inventory"+both, "east "+s.Namespace+" deployment/web shop", "reg.test/web:1(floating) app-v001")
+	sh.prints("inventory"+both, "east "+s.Namespace+" deployment/web shop", "reg.test/web:1 app-v001")
 	stdout, _ := sh.raw(0, "inventory -o yaml"+both)
 	Equal(t, Field(Parse(t, stdout)[0], "items.1.configs.0.reference"), "app-v000")
 
@@ -73,8 +73,10 @@ func TestTextFromAClusterCannotDriveTheTerminal(t *testing.T) {
 	sh.write("web.yaml", Deployment("web", Runs("reg.test/web:1")))
 	here := " -a east -n " + s.Namespace
 
-	sh.prints("inventory"+here, `a\x1b[2Jb\u009bc\u202ed\ne\x7f`)
+	sh.prints("inventory"+here, `a\x1b[2Jb\u009bc\u202ed\ne\x7f(floating)`)
 	Equal(t, Field(sh.json(0, "inventory"+here), "items.0.images.0.image"), image)
+	stdout, _ := sh.raw(0, "inventory -o yaml"+here)
+	Equal(t, Field(Parse(t, stdout)[0], "items.0.images.0.image"), image)
 	for _, line := range []string{"inventory", "inventory -o json", "inventory -o yaml", "plan -f web.yaml --app shop"} {
 		if stdout, stderr := sh.raw(0, line+here); strings.ContainsAny(stdout+stderr, "\x1b\u009b\u202e\x7f") {
 			t.Errorf("%s printed a control character: %q", line, stdout+stderr)
