@@ -2,6 +2,7 @@ package accounts_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/base64"
@@ -102,7 +103,7 @@ func newArcade(t testing.TB, token string) *arcade {
 		if r.URL.Path != "/tokens" || r.Header.Get("Api-Key") != "arcade-key" {
 			w.WriteHeader(http.StatusForbidden)
 			answer = Fields{"error": "bad api key"}
-		} else if r.URL.Query().Get("provider") != "google" {
+		} else if cmp.Or(r.URL.Query().Get("provider"), "google") != "google" {
 			w.WriteHeader(http.StatusBadRequest)
 			answer = Fields{"error": "unsupported token provider"}
 		}
