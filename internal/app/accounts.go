@@ -9,6 +9,12 @@ import (
 
 func (a *App) wireAccounts(ctx context.Context, reload func(context.Context) (*config.Config, error)) (err error) {
 	p := &a.parts
+	if arcade := p.Config.Service.Arcade; arcade.APIKey != "" && len(arcade.AllowedHosts) == 0 {
+		p.Log.Warn("clouddriver.arcade.allowedHosts is not set, so whoever may register a provider can have Arcade's tokens sent to any host")
+	}
+	if p.Config.Service.Accounts.DangerouslyAllowLocalCredentials && !p.Config.Services.Fiat.Enabled {
+		p.Log.Warn("clouddriver.accounts.dangerouslyAllowLocalCredentials is set and Fiat is off, so every caller can run commands as this service")
+	}
 	if p.Accounts, err = account.Load(p.Config, p.Log, p.Metrics.ObserveClusterCall); err != nil {
 		return err
 	}
