@@ -56,6 +56,13 @@ var aliases = map[string]string{
 	"FRONT50_URL":              "services.front50.baseUrl",
 }
 
+// otherVariables are no settings, and no mistakes. The stock install sets the
+// first whether or not a file uses it, and commands other than serve read the rest.
+var otherVariables = []string{
+	"CLOUDDRIVER_MYSQL", "CLOUDDRIVER_FROM", "CLOUDDRIVER_SERVER", "CLOUDDRIVER_USER",
+	"CLOUDDRIVER_CA_FILE", "CLOUDDRIVER_CERT_FILE", "CLOUDDRIVER_KEY_FILE",
+}
+
 // implied returns the settings that any other source beats.
 func implied(env *environment) *node {
 	tree := &node{variable: true}
@@ -141,8 +148,7 @@ func systemProperties(origin, options string) *node {
 func (l *loader) reportUnreadVariables() {
 	var walk func(n *node)
 	walk = func(n *node) {
-		// The stock install sets CLOUDDRIVER_MYSQL whether or not a file uses it.
-		if n.hasValue && !n.visited && !l.env.asked[n.origin] && n.origin != "CLOUDDRIVER_MYSQL" {
+		if n.hasValue && !n.visited && !l.env.asked[n.origin] && !slices.Contains(otherVariables, n.origin) {
 			l.notices = append(l.notices, n.origin+": no setting has this name, so the variable is ignored")
 		}
 		for _, child := range n.children {

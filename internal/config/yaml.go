@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // Bounds on one file. Values and depth are counted with aliases expanded.
@@ -31,7 +32,7 @@ func parseYAML(file string, data []byte) ([]*node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return trees, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w%s", file, err, likelyCause(data))
+			return nil, fmt.Errorf("%s: %w%s", file, err, textfile.LikelyCause(data))
 		}
 		top := document.Content[0]
 		if top.ShortTag() == "!!null" {
@@ -46,26 +47,6 @@ func parseYAML(file string, data []byte) ([]*node, error) {
 		}
 		trees = append(trees, tree)
 	}
-}
-
-// Text pasted from a page or a chat has faults that cannot be seen, and that
-// the parser does not name.
-var pasteFaults = []struct {
-	pattern *regexp.Regexp
-	name    string
-}{
-	{regexp.MustCompile("(?m)^```"), "is a Markdown fence"},
-	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab, where YAML needs spaces"},
-	{regexp.MustCompile(`(?m)^[^#\n]*\x{A0}`), "has a no-break space"},
-}
-
-func likelyCause(data []byte) string {
-	for _, fault := range pasteFaults {
-		if at := fault.pattern.FindIndex(data); at != nil {
-			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(data[:at[0]], []byte("\n")), fault.name)
-		}
-	}
-	return ""
 }
 
 type yamlParser struct {
