@@ -227,30 +227,6 @@ paths:
                     items: {type: object, required: [name, output], properties: {name: {type: string}, output: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
 
-  /credentials:
-    get:
-      summary: Every account. It is not filtered, because Fiat builds its permissions from it
-      parameters: [{name: expand, in: query, schema: {type: boolean, default: false}}]
-      responses:
-        "200":
-          description: The accounts.
-          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Credentials"}}}}
-        default: {$ref: "#/components/responses/Error"}
-  /credentials/{account}:
-    get:
-      summary: One account, expanded
-      parameters: [{$ref: "#/components/parameters/account"}]
-      responses: &credentials
-        "200":
-          description: The account.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Credentials"}}}
-        default: {$ref: "#/components/responses/Error"}
-  /credentials/{account}/authorized:
-    get:
-      summary: One account, if the caller may write to it
-      parameters: [{$ref: "#/components/parameters/account"}]
-      responses: *credentials
-
   /artifacts/fetch:
     put:
       summary: An artifact's content
@@ -352,6 +328,663 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /credentials:
+    get:
+      summary: Every account. It is not filtered, because Fiat builds its permissions from it
+      parameters: [{name: expand, in: query, schema: {type: boolean, default: false}}]
+      responses:
+        "200":
+          description: The accounts.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Credentials"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Store a new account. For account managers
+      requestBody: &definition
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/AccountDefinition"}}}
+      responses: &saved
+        "200":
+          description: The account as it was stored, without its kubeconfig.
+          content: {application/json: {schema: {$ref: "#/components/schemas/AccountDefinition"}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Store an account, new or not. For account managers, with WRITE if it exists
+      requestBody: *definition
+      responses: *saved
+  /credentials/{account}:
+    get:
+      summary: One account, expanded
+      parameters: [{$ref: "#/components/parameters/account"}]
+      responses: &credentials
+        "200":
+          description: The account.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Credentials"}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Replace a stored account. For account managers with WRITE
+      parameters: &account [{$ref: "#/components/parameters/account"}]
+      requestBody: *definition
+      responses: *saved
+    delete:
+      summary: Delete a stored account. For account managers with WRITE
+      parameters: *account
+      responses:
+        "200": {description: Deleted.}
+        default: {$ref: "#/components/responses/Error"}
+  /credentials/{account}/authorized:
+    get:
+      summary: One account, if the caller may write to it
+      parameters: [{$ref: "#/components/parameters/account"}]
+      responses: *credentials
+  /credentials/{account}/history:
+    get:
+      summary: A stored account's changes, newest first. For account managers with WRITE
+      parameters: *account
+      responses:
+        "200":
+          description: The changes. A deletion has no account.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [version, timestamp, user]
+                  properties:
+                    version: {type: integer, format: int64}
+                    timestamp: {type: integer, format: int64}
+                    user: {type: string}
+                    account: {$ref: "#/components/schemas/AccountDefinition"}
+        default: {$ref: "#/components/responses/Error"}
+  /credentials/type/{type}:
+    get:
+      summary: The stored accounts that the caller may write to, by name. For account managers
+      parameters:
+        - {name: type, in: path, required: true, schema: {type: string, example: kubernetes}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, default: 100}}
+        - {name: startingAccountName, in: query, description: The first name to include., schema: {type: string}}
+      responses:
+        "200":
+          description: The accounts.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/AccountDefinition"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/kubernetes/providers:
+    get:
+      summary: The providers that the caller may read, by name
+      responses:
+        "200":
+          description: The providers.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Provider"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Store a new account in go-clouddriver's form. For account managers
+      requestBody: &providerBody
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Provider"}}}
+      responses:
+        "201": &provider
+          description: The provider.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Provider"}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Store a provider, new or not. For account managers, with WRITE if it exists
+      requestBody: *providerBody
+      responses: &oneProvider
+        "200": *provider
+        default: {$ref: "#/components/responses/Error"}
+  /v1/kubernetes/providers/{account}:
+    get:
+      summary: One provider
+      parameters: *account
+      responses: *oneProvider
+    delete:
+      summary: Delete a provider. For account managers with WRITE
+      parameters: *account
+      responses: &done
+        "204": {description: Done.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/kubernetes/providers/{account}/resources:
+    put:
+      summary: The provider's workloads, Services and Ingresses that belong to an application, read from its cluster
+      parameters: *account
+      responses:
+        "200":
+          description: The objects.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [accountName, id, timestamp, apiGroup, version, resource, kind, namespace, name, spinnakerApp]
+                  additionalProperties: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Changes nothing, since there is no copy of the cluster to forget
+      parameters: *account
+      responses: *done
+
+  /v1/inventory:
+    get:
+      summary: Live top-level workloads, with their images and config
+      description: In the order of account, namespace, kind and name.
+      parameters:
+        - $ref: "#/components/parameters/accountsFilter"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/applicationFilter"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/pageToken"
+      responses:
+        "200":
+          description: The workloads.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FleetPage"
+                  - properties: {items: {type: array, items: {$ref: "#/components/schemas/Workload"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/drift:
+    get:
+      summary: Workloads whose images or config content differ between accounts, or whose config is missing
+      parameters:
+        - $ref: "#/components/parameters/accountsFilter"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/applicationFilter"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/pageToken"
+      responses:
+        "200":
+          description: The workloads that drift.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FleetPage"
+                  - properties: {items: {type: array, items: {$ref: "#/components/schemas/Drift"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/orphans:
+    get:
+      summary: Versions of ConfigMaps and Secrets that are not current and that nothing uses
+      parameters:
+        - $ref: "#/components/parameters/accountsFilter"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/applicationFilter"
+        - $ref: "#/components/parameters/pageSize"
+        - $ref: "#/components/parameters/pageToken"
+      responses:
+        "200":
+          description: The versions.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FleetPage"
+                  - properties: {items: {type: array, items: {$ref: "#/components/schemas/Orphan"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/plan:
+    post:
+      summary: What a deploy or a job would do. Writes and reserves nothing
+      requestBody:
+        required: true
+        description: One deployManifest or runJob.
+        content: {application/json: {schema: {$ref: "#/components/schemas/Operations"}}}
+      responses:
+        "200":
+          description: The plan.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/prune:
+    post:
+      summary: Delete an account's orphans, as a task. A dry run unless dryRun is false
+      parameters: [{$ref: "#/components/parameters/clientRequestId"}, {$ref: "#/components/parameters/wait"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PruneRequest"}}}
+      responses:
+        "200":
+          description: The task, which may be unfinished. A version is deleted, kept or, if only the dry run saved it, skipped.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/accounts/{account}/reindex:
+    post:
+      summary: Rebuild the account's rows in the artifact store from its cluster, as a task
+      parameters:
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/clientRequestId"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200":
+          description: The task, which may be unfinished.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Task"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /applications:
+    get:
+      summary: The applications that have a cluster
+      parameters:
+        - {name: restricted, in: query, description: "False lists all, to any caller.", schema: {type: boolean}}
+        - {name: expand, in: query, description: "False, with restricted=false, gives 503 in place of a list that is still loading.", schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ApplicationSummary"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}:
+    get:
+      summary: One application
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Application"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/clusters:
+    get:
+      summary: Cluster names by account
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/clusters/{account}:
+    get:
+      summary: The clusters in one account
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {$ref: "#/components/parameters/account"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ClusterSummary"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/clusters/{account}/{cluster}:
+    get:
+      summary: One cluster, in a list
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {$ref: "#/components/parameters/account"}
+        - {name: cluster, in: path, required: true, schema: {type: string}}
+        - {name: expand, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Cluster"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/clusters/{account}/{cluster}/{provider}:
+    get:
+      summary: One cluster
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {$ref: "#/components/parameters/account"}
+        - {name: cluster, in: path, required: true, schema: {type: string}}
+        - {name: provider, in: path, required: true, schema: {type: string}}
+        - {name: expand, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/clusters/{account}/{cluster}/{provider}/{location}/serverGroups/target/{target}:
+    get:
+      summary: The current, previous, oldest, largest or only server group
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {$ref: "#/components/parameters/account"}
+        - {name: cluster, in: path, required: true, schema: {type: string}}
+        - {name: provider, in: path, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/location"}
+        - {name: target, in: path, required: true, schema: {type: string}}
+        - {name: onlyEnabled, in: query, schema: {type: boolean}}
+        - {name: validateOldest, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/ServerGroup"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/serverGroups:
+    get:
+      summary: Server groups, as summaries unless expanded
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {name: expand, in: query, schema: {type: boolean}}
+        - {name: cloudProvider, in: query, schema: {type: string}}
+        - {name: clusters, in: query, allowEmptyValue: true, description: "account:cluster pairs. Empty means none.", schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {anyOf: [{$ref: "#/components/schemas/ServerGroupSummary"}, {$ref: "#/components/schemas/ServerGroup"}]}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/serverGroups/{account}/{location}/{name}:
+    get:
+      summary: One server group, of whichever application
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+        - {$ref: "#/components/parameters/account"}
+        - {$ref: "#/components/parameters/location"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/ServerGroup"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /serverGroups:
+    get:
+      summary: Server groups by application or by id
+      parameters:
+        - {name: applications, in: query, schema: {type: string}}
+        - {name: ids, in: query, description: "account:namespace:name triples.", schema: {type: string}}
+        - {name: cloudProvider, in: query, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ServerGroupSummary"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /serverGroups/{account}/{location}/{name}:
+    get:
+      summary: One server group
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {$ref: "#/components/parameters/location"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/ServerGroup"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/serverGroupManagers:
+    get:
+      summary: Deployments and Rollouts
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ServerGroupManager"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/loadBalancers:
+    get:
+      summary: Services and Ingresses
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/LoadBalancer"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /kubernetes/loadBalancers/{account}/{location}/{name}:
+    get:
+      summary: A list of one load balancer, or of none
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {$ref: "#/components/parameters/location"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/LoadBalancer"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /applications/{application}/rawResources:
+    get:
+      summary: Every object of an application but its pods
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Resource"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /instances/{account}/{location}/{name}:
+    get:
+      summary: One pod
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {$ref: "#/components/parameters/location"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Instance"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /securityGroups:
+    get:
+      summary: NetworkPolicies by account, provider and namespace
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {type: object, additionalProperties: {type: object, additionalProperties: {$ref: "#/components/schemas/SecurityGroups"}}}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /securityGroups/{account}:
+    get:
+      summary: NetworkPolicies by provider and namespace
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {name: region, in: query, description: "One namespace, whose level the answer then lacks.", schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {anyOf: [{type: object, additionalProperties: {$ref: "#/components/schemas/SecurityGroups"}}, {$ref: "#/components/schemas/SecurityGroups"}]}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /securityGroups/{account}/{provider}:
+    get:
+      summary: NetworkPolicies by namespace
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {name: provider, in: path, required: true, schema: {type: string}}
+        - {name: region, in: query, description: "One namespace, whose level the answer then lacks.", schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {anyOf: [{type: object, additionalProperties: {$ref: "#/components/schemas/SecurityGroups"}}, {$ref: "#/components/schemas/SecurityGroups"}]}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /securityGroups/{account}/{provider}/{name}:
+    get:
+      summary: NetworkPolicies of one name, by namespace
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {name: provider, in: path, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/SecurityGroups"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /securityGroups/{account}/{provider}/{location}/{name}:
+    get:
+      summary: One NetworkPolicy
+      parameters:
+        - {$ref: "#/components/parameters/account"}
+        - {name: provider, in: path, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/location"}
+        - {$ref: "#/components/parameters/name"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/SecurityGroup"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /search:
+    get:
+      summary: A list of one page of matches
+      parameters:
+        - {name: type, in: query, required: true, description: "Categories, kinds, applications, clusters or projects.", schema: {type: string}}
+        - {name: q, in: query, schema: {type: string}}
+        - {name: page, in: query, schema: {type: integer}}
+        - {name: pageSize, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/SearchPage"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /projects/{project}/clusters:
+    get:
+      summary: The dashboard of one of Front50's projects
+      parameters:
+        - {name: project, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/ProjectCluster"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /dockerRegistry/images/find:
+    get:
+      summary: One entry for each matching tag, or an error if any may be missing
+      parameters:
+        - {name: account, in: query, schema: {type: string}}
+        - {name: q, in: query, schema: {type: string}}
+        - {name: repository, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: count, in: query, schema: {type: integer}}
+        - {name: includeDetails, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TaggedImage"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /dockerRegistry/images/tags:
+    get:
+      summary: One repository's tags
+      parameters:
+        - {name: account, in: query, required: true, schema: {type: string}}
+        - {name: repository, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Strings"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /dockerRegistry/charts/find:
+    get:
+      summary: One entry for each matching tag, or an error if any may be missing
+      parameters:
+        - {name: account, in: query, schema: {type: string}}
+        - {name: q, in: query, schema: {type: string}}
+        - {name: repository, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: count, in: query, schema: {type: integer}}
+        - {name: includeDetails, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/TaggedImage"}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /dockerRegistry/charts/tags:
+    get:
+      summary: One repository's tags
+      parameters:
+        - {name: account, in: query, required: true, schema: {type: string}}
+        - {name: repository, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Strings"}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /networks:
+    get:
+      summary: Always empty
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {type: object, maxProperties: 0}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /tags/{id}:
+    get:
+      summary: Always 404
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        default: {$ref: "#/components/responses/Error"}
+  /installedPlugins:
+    get:
+      summary: Always empty
+      responses: &empty
+        "200": {description: Nothing., content: {application/json: {schema: {type: array, maxItems: 0, items: {}}}}}
+        "304": {$ref: "#/components/responses/Unchanged"}
+        default: {$ref: "#/components/responses/Error"}
+  /cache/introspection:
+    get:
+      summary: Always empty
+      responses: *empty
+  /kubernetes/loadBalancers:
+    get:
+      summary: Always empty
+      responses: *empty
+  /tags:
+    get:
+      summary: Always empty
+      responses: *empty
+  /applications/{application}/functions:
+    get:
+      summary: Always empty
+      parameters:
+        - {$ref: "#/components/parameters/application"}
+      responses: *empty
+  /functions:
+    get:
+      summary: Always empty
+      responses: *empty
+  /networks/{provider}:
+    get:
+      summary: Always empty
+      parameters:
+        - {name: provider, in: path, required: true, schema: {type: string}}
+      responses: *empty
+  /subnets:
+    get:
+      summary: Always empty
+      responses: *empty
+  /subnets/{provider}:
+    get:
+      summary: Always empty
+      parameters:
+        - {name: provider, in: path, required: true, schema: {type: string}}
+      responses: *empty
+  /certificates:
+    get:
+      summary: Always empty
+      responses: *empty
+  /certificates/{provider}:
+    get:
+      summary: Always empty
+      parameters:
+        - {name: provider, in: path, required: true, schema: {type: string}}
+      responses: *empty
+  /keyPairs:
+    get:
+      summary: Always empty
+      responses: *empty
+  /instanceTypes:
+    get:
+      summary: Always empty
+      responses: *empty
+  /storage:
+    get:
+      summary: Always empty
+      responses: *empty
+
+  /ui:
+    get:
+      summary: A page of workloads against accounts
+      parameters:
+        - &accounts {name: account, in: query, description: "Parts of names, separated by commas.", schema: {type: string}}
+        - {name: application, in: query, description: "Parts of names, separated by commas.", schema: {type: string}}
+        - $ref: "#/components/parameters/namespaceFilter"
+        - {name: show, in: query, description: "drift, tags, missing or failed.", schema: {type: string}}
+        - {name: page, in: query, description: Which 50 workloads., schema: {type: integer, minimum: 1}}
+        - {name: columns, in: query, description: Which 8 accounts., schema: {type: integer, minimum: 1}}
+      responses: &page
+        "200": {description: The page., content: {text/html: {}}}
+        default:
+          description: A page that says what is wrong or, if the caller could not be identified, an error.
+          content: {text/html: {}, application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /ui/workload:
+    get:
+      summary: A page of one workload in every account
+      parameters:
+        - *accounts
+        - $ref: "#/components/parameters/applicationFilter"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - {name: kind, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: in, in: query, description: "The workload's namespace, unless accounts differ in it.", schema: {type: string}}
+      responses: *page
+  /ui/artifacts:
+    get:
+      summary: GET /v1/artifacts as a page, with the same parameters
+      responses: *page
+  /ui/accounts/{account}/artifacts/{name}:
+    get:
+      summary: A page of one artifact's versions and their users
+      parameters:
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/namespaceFilter"
+        - $ref: "#/components/parameters/typeFilter"
+      responses: *page
+  /ui/tasks:
+    get:
+      summary: GET /v1/tasks as a page, with the same parameters
+      responses: *page
+  /ui/tasks/{id}:
+    get:
+      summary: A page of one task, with its outcomes and bindings
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses: *page
+
 components:
   parameters:
     account: {name: account, in: path, required: true, schema: {type: string}}
@@ -371,6 +1004,12 @@ components:
       in: query
       description: A request with an id that is already known gets that id's task, and runs nothing.
       schema: {type: string, maxLength: 255}
+
+    accountsFilter:
+      name: account
+      in: query
+      description: May be repeated. Left out, every account that the caller may read.
+      schema: {type: array, items: {type: string}}
   responses:
     Error:
       description: An error. A 503 may succeed later, and has Retry-After.
@@ -386,6 +1025,8 @@ components:
       content:
         application/json:
           schema: {type: object, required: [id, resourceUri], properties: {id: {type: string}, resourceUri: {type: string}}}
+
+    Unchanged: {description: The answer still has the ETag in If-None-Match.}
   schemas:
     Strings: {type: array, items: {type: string}}
     Time: {type: string, format: date-time}
@@ -669,3 +1310,407 @@ components:
         reference: {type: string, description: What it became.}
         rule: {type: string, enum: [request, artifact, exact-name, same-content, current, unbound]}
         reason: {type: string}
+
+    AccountDefinition:
+      description: An entry of kubernetes.accounts, with its type. Any other key of such an entry may be given.
+      type: object
+      required: [type, name]
+      properties:
+        type: {type: string, enum: [kubernetes]}
+        name: {type: string, maxLength: 255}
+        kubeconfigContents: {type: string, nullable: true, description: 'Replies hold "********". Sent back, that keeps the stored kubeconfig.'}
+    Provider:
+      type: object
+      required: [name, host]
+      properties:
+        name: {type: string, maxLength: 255}
+        host: {type: string}
+        caData: {type: string, description: PEM in base64.}
+        tokenProvider: {type: string, default: google, description: Arcade's name for the issuer of its tokens.}
+        namespace: {type: string, nullable: true, deprecated: true}
+        namespaces: {type: array, nullable: true, items: {type: string}}
+        permissions:
+          type: object
+          properties:
+            read: {type: array, nullable: true, items: {type: string}}
+            write: {type: array, nullable: true, items: {type: string}}
+
+    FleetPage:
+      type: object
+      required: [items]
+      properties:
+        items: {type: array, items: {type: object}}
+        nextPageToken: {type: string}
+        unreachable:
+          type: array
+          description: Accounts that the page should have covered and could not, wholly or in part.
+          items:
+            type: object
+            additionalProperties: false
+            required: [account, error]
+            properties: {account: {type: string}, error: {type: string}}
+    Workload:
+      type: object
+      additionalProperties: false
+      required: [account, kind, namespace, name, application, health, images, configs, createdAt]
+      properties:
+        account: {type: string}
+        kind: {type: string}
+        namespace: {type: string}
+        name: {type: string}
+        application: {type: string}
+        version: {type: string, description: The app.kubernetes.io/version label.}
+        health: {type: string, enum: [stable, progressing, paused, failed]}
+        healthMessage: {type: string}
+        images: {type: array, items: {$ref: "#/components/schemas/WorkloadImage"}}
+        configs: {type: array, items: {$ref: "#/components/schemas/WorkloadConfig"}}
+        createdAt: {$ref: "#/components/schemas/Time"}
+        taskId: {type: string, description: The last deploy through this service.}
+        user: {type: string}
+        deployedAt: {$ref: "#/components/schemas/Time"}
+    WorkloadImage:
+      type: object
+      additionalProperties: false
+      required: [container, image, tag, digest, tagKind]
+      properties:
+        container: {type: string}
+        image: {type: string, description: The whole reference.}
+        tag: {type: string}
+        digest: {type: string}
+        tagKind: {type: string, enum: [release, hash, floating, other]}
+    WorkloadConfig:
+      type: object
+      additionalProperties: false
+      required: [type, name, reference, digest, exists]
+      properties:
+        type: {type: string}
+        name: {type: string, example: app-config}
+        reference: {type: string, example: app-config-v003}
+        digest: {type: string, description: Of the live content.}
+        exists: {type: boolean}
+        optional: {type: boolean, description: The workload starts without it.}
+        unreadable: {type: boolean, description: "The account may not look, so exists means nothing."}
+    Drift:
+      type: object
+      additionalProperties: false
+      required: [application, kind, name, namespace, differences]
+      properties:
+        application: {type: string}
+        kind: {type: string}
+        name: {type: string}
+        namespace: {type: string, description: Empty if the accounts run it in different namespaces.}
+        differences:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            additionalProperties: false
+            required: [kind, type, name, values]
+            properties:
+              kind: {type: string, enum: [image, config, missing-config]}
+              type: {type: string, description: An artifact type.}
+              name: {type: string, description: "The container's, or the config's without its version."}
+              values:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [account, namespace, reference, digest]
+                  properties:
+                    account: {type: string}
+                    namespace: {type: string}
+                    reference: {type: string, description: Empty where the workload has no such container or config.}
+                    digest: {type: string}
+    Orphan:
+      allOf:
+        - $ref: "#/components/schemas/Artifact"
+        - properties:
+            duplicateOf: {type: string, description: The reference of a version with the same content that is best kept in its place.}
+    PruneRequest:
+      type: object
+      additionalProperties: false
+      required: [account]
+      properties:
+        account: {type: string}
+        namespace: {type: string}
+        application: {type: string}
+        minAge: {type: string, default: 24h, description: Spares versions that were made or deployed more recently.}
+        dryRun: {type: boolean, default: true}
+    Plan:
+      type: object
+      additionalProperties: false
+      required: [account, changes, bindings, warnings]
+      properties:
+        account: {type: string}
+        changes:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Change"
+              - required: [checked]
+                properties:
+                  version: {type: string, example: v003}
+                  diff: {type: string, description: A unified diff of YAML. A Secret's values are masked.}
+                  checked: {type: boolean, description: "The cluster accepted it in a dry run, or there is nothing to write."}
+        bindings: {type: array, items: {$ref: "#/components/schemas/Binding"}}
+        warnings: {$ref: "#/components/schemas/Strings"}
+
+    ApplicationSummary:
+      type: object
+      required: [name, attributes, clusterNames]
+      properties:
+        name: {type: string}
+        attributes: {type: object, required: [name], properties: {name: {type: string}}}
+        clusterNames: {type: object, additionalProperties: {$ref: "#/components/schemas/Strings"}}
+    Application:
+      type: object
+      required: [name, attributes, clusters]
+      properties:
+        name: {type: string}
+        attributes: {type: object, required: [name, cloudProviders], properties: {name: {type: string}, cloudProviders: {type: string}}}
+        clusters: {type: object, additionalProperties: {type: array, items: {$ref: "#/components/schemas/ClusterStub"}}}
+    ClusterStub:
+      type: object
+      required: [name, provider, serverGroups, loadBalancers]
+      properties:
+        name: {type: string}
+        provider: {type: string}
+        serverGroups: {$ref: "#/components/schemas/Strings"}
+        loadBalancers: {$ref: "#/components/schemas/Strings"}
+    ClusterSummary:
+      type: object
+      required: [name, account, moniker, serverGroups, loadBalancers]
+      properties:
+        name: {type: string}
+        account: {type: string}
+        moniker: {$ref: "#/components/schemas/Moniker"}
+        serverGroups: {$ref: "#/components/schemas/Strings"}
+        loadBalancers: {$ref: "#/components/schemas/Strings"}
+    Cluster:
+      type: object
+      required: [name, accountName, application, type, moniker, serverGroups, loadBalancers]
+      properties:
+        name: {type: string}
+        accountName: {type: string}
+        application: {type: string}
+        type: {type: string}
+        moniker: {$ref: "#/components/schemas/Moniker"}
+        serverGroups: {type: array, items: {$ref: "#/components/schemas/ServerGroup"}}
+        loadBalancers: {type: array, items: {$ref: "#/components/schemas/LoadBalancer"}}
+    Resource:
+      type: object
+      required: [account, name, displayName, namespace, region, kind, apiVersion, labels, moniker, createdTime]
+      properties:
+        account: {type: string}
+        name: {type: string}
+        displayName: {type: string}
+        namespace: {type: string}
+        region: {type: string}
+        kind: {type: string}
+        apiVersion: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        moniker: {$ref: "#/components/schemas/Moniker"}
+        createdTime: {type: integer}
+    InstanceCounts:
+      type: object
+      required: [total, up, down, unknown, outOfService, starting]
+      properties:
+        total: {type: integer}
+        up: {type: integer}
+        down: {type: integer}
+        unknown: {type: integer}
+        outOfService: {type: integer}
+        starting: {type: integer}
+    InstanceHealth:
+      type: object
+      required: [type, state]
+      properties:
+        type: {type: string}
+        state: {type: string}
+        source: {type: string}
+        platform: {type: string}
+    Instance:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resource"}]
+      required: [humanReadableName, zone, cloudProvider, providerType, healthState, health]
+      properties:
+        humanReadableName: {type: string}
+        zone: {type: string}
+        cloudProvider: {type: string}
+        providerType: {type: string}
+        healthState: {type: string, enum: [Up, Down, Unknown]}
+        health: {type: array, items: {$ref: "#/components/schemas/InstanceHealth"}}
+    InstanceSummary:
+      type: object
+      required: [id, name, availabilityZone, healthState, health]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        availabilityZone: {type: string}
+        healthState: {type: string, enum: [Up, Down, Unknown]}
+        health: {type: array, items: {$ref: "#/components/schemas/InstanceHealth"}}
+    ServerGroupFacts:
+      type: object
+      required: [cluster, type, cloudProvider, buildInfo, capacity, instanceCounts, loadBalancers, securityGroups, serverGroupManagers]
+      properties:
+        application: {type: string}
+        cluster: {type: string}
+        type: {type: string}
+        cloudProvider: {type: string}
+        buildInfo: {type: object, required: [images], properties: {images: {$ref: "#/components/schemas/Strings"}}}
+        capacity: {type: object, required: [desired, pinned], properties: {desired: {type: integer}, pinned: {type: boolean}}}
+        instanceCounts: {$ref: "#/components/schemas/InstanceCounts"}
+        loadBalancers: {$ref: "#/components/schemas/Strings"}
+        securityGroups: {$ref: "#/components/schemas/Strings"}
+        serverGroupManagers: {type: array, items: {type: object, required: [name, account, location], properties: {name: {type: string}, account: {type: string}, location: {type: string}}}}
+    ServerGroupSummary:
+      type: object
+      allOf: [{$ref: "#/components/schemas/ServerGroupFacts"}]
+      required: [name, account, region, moniker, isDisabled, createdTime, instances]
+      properties:
+        name: {type: string}
+        account: {type: string}
+        region: {type: string}
+        moniker: {$ref: "#/components/schemas/Moniker"}
+        isDisabled: {type: boolean}
+        createdTime: {type: integer}
+        labels: {type: object, additionalProperties: {type: string}}
+        instances: {type: array, items: {$ref: "#/components/schemas/InstanceSummary"}}
+    ServerGroup:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resource"}, {$ref: "#/components/schemas/ServerGroupFacts"}]
+      required: [accountName, disabled, instances, zones, launchConfig]
+      properties:
+        accountName: {type: string}
+        disabled: {type: boolean}
+        instances: {type: array, items: {$ref: "#/components/schemas/Instance"}}
+        zones: {$ref: "#/components/schemas/Strings"}
+        launchConfig: {type: object}
+    ServerGroupManager:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resource"}]
+      required: [cloudProvider, serverGroups]
+      properties:
+        cloudProvider: {type: string}
+        serverGroups: {type: array, items: {$ref: "#/components/schemas/ManagedServerGroup"}}
+    ManagedServerGroup:
+      type: object
+      required: [name, account, namespace, region, moniker]
+      properties:
+        name: {type: string}
+        account: {type: string}
+        namespace: {type: string}
+        region: {type: string}
+        moniker: {$ref: "#/components/schemas/Moniker"}
+    LoadBalancer:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resource"}]
+      required: [type, cloudProvider, serverGroups]
+      properties:
+        type: {type: string}
+        cloudProvider: {type: string}
+        serverGroups: {type: array, items: {$ref: "#/components/schemas/BalancedServerGroup"}}
+    BalancedServerGroup:
+      type: object
+      required: [name, account, region, cloudProvider, isDisabled, detachedInstances, instances]
+      properties:
+        name: {type: string}
+        account: {type: string}
+        region: {type: string}
+        cloudProvider: {type: string}
+        isDisabled: {type: boolean}
+        detachedInstances: {$ref: "#/components/schemas/Strings"}
+        instances: {type: array, items: {type: object, required: [id, name, zone, health], properties: {id: {type: string}, name: {type: string}, zone: {type: string}, health: {$ref: "#/components/schemas/InstanceHealth"}}}}
+    SecurityGroupSummary:
+      type: object
+      required: [id, name]
+      properties:
+        id: {type: string}
+        name: {type: string}
+    SecurityGroups: {type: array, items: {$ref: "#/components/schemas/SecurityGroupSummary"}}
+    SecurityGroup:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resource"}]
+      required: [id, accountName, type, cloudProvider, summary, inboundRules, outboundRules]
+      properties:
+        id: {type: string}
+        accountName: {type: string}
+        application: {type: string}
+        type: {type: string}
+        cloudProvider: {type: string}
+        summary: {$ref: "#/components/schemas/SecurityGroupSummary"}
+        inboundRules: {type: array, items: {$ref: "#/components/schemas/PortRule"}}
+        outboundRules: {type: array, items: {$ref: "#/components/schemas/PortRule"}}
+    PortRule:
+      type: object
+      required: [protocol, portRanges]
+      properties:
+        protocol: {type: string}
+        portRanges: {type: array, items: {type: object, properties: {startPort: {type: integer}, endPort: {type: integer}, startPortName: {type: string}, endPortName: {type: string}}}}
+    SearchPage:
+      type: object
+      required: [query, platform, pageNumber, pageSize, totalMatches, results]
+      properties:
+        query: {type: string}
+        platform: {type: string}
+        pageNumber: {type: integer}
+        pageSize: {type: integer}
+        totalMatches: {type: integer}
+        results: {type: array, items: {$ref: "#/components/schemas/SearchHit"}}
+    SearchHit:
+      type: object
+      required: [type, name]
+      properties:
+        type: {type: string}
+        name: {type: string}
+        provider: {type: string}
+        application: {type: string}
+        cluster: {type: string}
+        account: {type: string}
+        accounts: {$ref: "#/components/schemas/Strings"}
+        namespace: {type: string}
+        region: {type: string}
+        kubernetesKind: {type: string}
+        group: {type: string}
+        serverGroup: {type: string}
+        loadBalancer: {type: string}
+        instanceId: {type: string}
+        id: {type: string}
+        url: {type: string}
+    ProjectCluster:
+      type: object
+      required: [account, instanceCounts, applications]
+      properties:
+        account: {type: string}
+        stack: {type: string}
+        detail: {type: string}
+        instanceCounts: {$ref: "#/components/schemas/InstanceCounts"}
+        applications: {type: array, items: {$ref: "#/components/schemas/ProjectApplication"}}
+    ProjectApplication:
+      type: object
+      required: [application, clusters]
+      properties:
+        application: {type: string}
+        lastPush: {type: integer}
+        clusters: {type: array, items: {$ref: "#/components/schemas/ProjectRegion"}}
+    ProjectRegion:
+      type: object
+      required: [region, lastPush, instanceCounts, builds]
+      properties:
+        region: {type: string}
+        lastPush: {type: integer}
+        instanceCounts: {$ref: "#/components/schemas/InstanceCounts"}
+        builds: {type: array, items: {type: object, required: [buildNumber, deployed, images], properties: {buildNumber: {type: string}, deployed: {type: integer}, images: {$ref: "#/components/schemas/Strings"}}}}
+    TaggedImage:
+      type: object
+      required: [account, registry, repository, tag, artifact]
+      properties:
+        account: {type: string}
+        registry: {type: string}
+        repository: {type: string}
+        tag: {type: string}
+        digest: {type: string}
+        artifact: {$ref: "#/components/schemas/SpinnakerArtifact"}
+        commitId: {type: string}
+        buildNumber: {type: string}
+        branch: {type: string}

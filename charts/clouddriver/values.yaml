@@ -55,7 +55,8 @@ rbac:
   # alone, and limits the local account to them.
   namespaces: []
   # The built-in rules cover workloads, config and networking. Add what else you
-  # deploy, such as Roles or custom resources.
+  # deploy, such as Roles or custom resources. Argo Rollouts need rollouts, and
+  # patch on rollouts/scale and rollouts/status.
   extraRules: []
 
 # A kubernetes.io/tls Secret. With requireClientCertificate it must hold ca.crt too.

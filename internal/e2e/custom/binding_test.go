@@ -22,7 +22,7 @@ func requiredImage(name, tag string) Fields {
 // specIs compares the whole spec of a live object, so that a stray rewrite shows.
 func specIs(t *testing.T, a *Account, fullName, spec string) {
 	t.Helper()
-	Equal(t, a.Field(fullName, "spec"), any(Parse(t, "spec: {"+spec+"}")[0]["spec"]))
+	Equal(t, a.Field(fullName, "spec"), Parse(t, "spec: {"+spec+"}")[0]["spec"])
 }
 
 func TestEveryPodTemplateIsBoundToItsAccountsOwnVersions(t *testing.T) {
