@@ -43,7 +43,7 @@ chaos: build ## Run 2,000 operations while replicas, MySQL and API servers fail
 	@.ci/tools $(CLUSTER) mysqld
 	go run ./internal/cmd/chaos --binary bin/clouddriver --operations 2000 $(ARGS)
 
-bench: build ## Measure speed and memory; see docs/performance.md
+bench: release ## Measure speed and memory; see docs/performance.md
 	@.ci/tools $(CLUSTER) mysqld
 	go run ./internal/cmd/bench --binary bin/clouddriver $(ARGS)
 

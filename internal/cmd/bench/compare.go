@@ -45,11 +45,10 @@ func (b *bench) compare(ctx context.Context) error {
 			return err
 		}
 	}
-	fmt.Println("Peak memory over all of that")
+	fmt.Println("Memory over all of that")
 	for _, d := range drivers {
 		if d.process != nil {
-			_, peak := d.process.memory()
-			fmt.Printf("  %-28s %.1f MiB\n", d.name, peak)
+			fmt.Printf("  %-28s %s\n", d.name, d.process.memory())
 		}
 	}
 	return nil

@@ -52,8 +52,14 @@ func (p *process) cpu() (total time.Duration) {
 	return total
 }
 
-// memory returns the resident size now and at its peak, in MiB.
-func (p *process) memory() (now, peak float64) {
+// memory is in MiB. Of what is resident now, own is not mapped from the binary.
+type memory struct{ now, peak, own float64 }
+
+func (m memory) String() string {
+	return fmt.Sprintf("peak %.0f MiB; now %.0f MiB, or %.0f MiB without the binary's pages", m.peak, m.now, m.own)
+}
+
+func (p *process) memory() memory {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	read := func(key string) (kib float64) {
 		if match := regexp.MustCompile(key + `:\s+(\d+)`).FindSubmatch(status); match != nil {
@@ -61,7 +67,7 @@ func (p *process) memory() (now, peak float64) {
 		}
 		return kib / 1024
 	}
-	return read("VmRSS"), read("VmHWM")
+	return memory{read("VmRSS"), read("VmHWM"), read("RssAnon")}
 }
 
 // launch runs a command that is to listen on the port that it is given.

@@ -10,8 +10,7 @@ import (
 )
 
 func (d *driver) printMemory(when string) {
-	now, peak := d.process.memory()
-	fmt.Printf("Memory %s: %.0f MiB (peak %.0f MiB)\n", when, now, peak)
+	fmt.Printf("Memory %s: %s\n", when, d.process.memory())
 }
 
 // manyAccounts gives each of 1,000 accounts a namespace with one Deployment.
@@ -105,13 +104,13 @@ func (b *bench) manyObjects(ctx context.Context) error {
 			name := fmt.Sprintf("part-%d", i)
 			objects = append(objects, configMap(name, name), deployment(name, name))
 		}
-		idle, _ := d.process.memory()
+		idle := d.process.memory().now
 		for _, what := range []string{"new", "unchanged"} {
 			started, cpu := time.Now(), d.process.cpu()
 			if err := d.deploy(ctx, "large", objects); err != nil {
 				return err
 			}
-			_, peak := d.process.memory()
+			peak := d.process.memory().peak
 			fmt.Printf("%4d objects, %-9s %7.0f ms, %5.0f ms of service CPU, peak %3.0f MiB above idle\n",
 				size, what, milliseconds(time.Since(started)), milliseconds(d.process.cpu()-cpu), peak-idle)
 			// The controllers have each Deployment's ReplicaSet to make.
