@@ -189,6 +189,25 @@ func (c *Cleaner) Remove(ctx context.Context, run *task.Run, view *catalog.View,
 	return removed, nil
 }
 
+// Rehearse records what Remove would do now, and writes nothing.
+func (c *Cleaner) Rehearse(ctx context.Context, run *task.Run, view *catalog.View, candidates []Candidate) error {
+	keep := map[manifest.Ref]string{}
+	if err := c.keepPinned(ctx, view, candidates, keep); err != nil {
+		return err
+	}
+	if err := c.keepUsed(ctx, view, candidates, keep); err != nil {
+		return err
+	}
+	for _, candidate := range candidates {
+		if ref := candidate.Target.Ref(); keep[ref] != "" {
+			run.Record(ref, apiv1.Kept, keep[ref])
+		} else {
+			run.Record(ref, apiv1.Skipped, "it would be deleted, but this is a dry run")
+		}
+	}
+	return nil
+}
+
 func (c *Cleaner) keepPinned(ctx context.Context, _ *catalog.View, candidates []Candidate, keep map[manifest.Ref]string) error {
 	for _, candidate := range candidates {
 		taskID, err := c.Catalog.Store.Pinned(ctx, candidate.Target.Ref(), string(candidate.Live.GetUID()))

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/account"
-	"github.com/clouddriver/clouddriver/internal/catalog"
 	"github.com/clouddriver/clouddriver/internal/cleanup"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/request"
@@ -58,9 +57,9 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 	})
 	for _, group := range byNamespace(old) {
 		if req.DryRun {
-			err = rehearseRemoval(ctx, cleaner, run, acct, group)
+			err = cleaner.Rehearse(ctx, run, view, candidatesOf(group))
 		} else {
-			err = remove(ctx, cleaner, run, view, group)
+			_, err = cleaner.Remove(ctx, run, view, candidatesOf(group))
 		}
 		if err != nil {
 			return err
@@ -80,34 +79,9 @@ func spared(v superseded, minAge time.Duration) string {
 	return ""
 }
 
-func remove(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, view *catalog.View, old []superseded) error {
-	var candidates []cleanup.Candidate
+func candidatesOf(old []superseded) (candidates []cleanup.Candidate) {
 	for _, v := range old {
 		candidates = append(candidates, cleanup.Candidate{Target: kube.Builtin(v.Kind).At(v.Namespace, v.Reference()), Live: v.live})
 	}
-	_, err := cleaner.Remove(ctx, run, view, candidates)
-	return err
-}
-
-// rehearseRemoval makes the checks of Cleaner.Remove for one namespace.
-func rehearseRemoval(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *account.Account, old []superseded) error {
-	users, unsure := cleaner.Usage.Some(ctx, acct, old[0].Namespace, refsOf(old))
-	if unsure != nil && (ctx.Err() != nil || task.Interrupted(unsure)) {
-		return unsure
-	}
-	for _, v := range old {
-		switch pinnedBy, err := cleaner.Catalog.Store.Pinned(ctx, v.ref(), v.UID); {
-		case err != nil:
-			return err
-		case pinnedBy != "":
-			run.Record(v.ref(), apiv1.Kept, "the unfinished task "+pinnedBy+" needs it")
-		case len(users[v.ref()]) > 0:
-			run.Record(v.ref(), apiv1.Kept, "it is used by "+users.Describe(v.ref()))
-		case unsure != nil:
-			run.Record(v.ref(), apiv1.Kept, "cannot tell whether it is used: "+unsure.Error())
-		default:
-			run.Record(v.ref(), apiv1.Skipped, "it would be deleted, but this is a dry run")
-		}
-	}
-	return nil
+	return candidates
 }
