@@ -45,11 +45,15 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 		run.SaveVersions(adopted...)
 	}
 
+	currentFor, err := currentElsewhere(ctx, cleaner.Catalog.Store, acct.Name, req.Namespace)
+	if err != nil {
+		return err
+	}
 	old := slices.DeleteFunc(findSuperseded(s.versions, s.stored), func(v superseded) bool {
 		if !v.belongsTo(req.Application) {
 			return true
 		}
-		reason := spared(v, req.MinAge)
+		reason := spared(v, currentFor[v.UID], req.MinAge)
 		if reason != "" {
 			run.Record(v.ref(), apiv1.Kept, reason)
 		}
@@ -68,9 +72,23 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, run *task.Run, acct *a
 	return nil
 }
 
+// currentElsewhere maps the UID of each version that is current for another
+// account to that account. Only accounts that share a cluster have a UID in common.
+func currentElsewhere(ctx context.Context, db *store.Store, account, namespace string) (map[string]string, error) {
+	accounts := map[string]string{}
+	err := eachRow(ctx, db, "", namespace, func(a store.Artifact) {
+		if a.Current && a.Account != account {
+			accounts[a.UID] = a.Account
+		}
+	})
+	return accounts, err
+}
+
 // spared returns why a version stays whether or not it is used, or "".
-func spared(v superseded, minAge time.Duration) string {
+func spared(v superseded, currentFor string, minAge time.Duration) string {
 	switch {
+	case currentFor != "":
+		return "it is the current version of account " + currentFor + ", which shares the cluster"
 	case v.heldBy > 0:
 		return fmt.Sprintf("it is among the %d most recent, which max-version-history keeps", v.heldBy)
 	case minAge > 0 && time.Since(store.Time(max(v.CreatedAt, v.DeployedAt))) < minAge:

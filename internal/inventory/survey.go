@@ -29,13 +29,20 @@ type rows map[store.VersionKey]store.Version
 
 func storedRows(ctx context.Context, db *store.Store, account, namespace string) (rows, error) {
 	all := rows{}
+	err := eachRow(ctx, db, account, namespace, func(a store.Artifact) { all[a.VersionKey] = a.Version })
+	return all, err
+}
+
+// eachRow visits the live rows. An empty account or namespace matches all.
+func eachRow(ctx context.Context, db *store.Store, account, namespace string, visit func(store.Artifact)) error {
 	for filter := (store.ArtifactFilter{Account: account, Namespace: namespace, Limit: 5000}); ; {
 		page, err := db.Artifacts(ctx, filter)
 		for _, a := range page {
-			all[a.VersionKey], filter.After = a.Version, &a.VersionKey
+			visit(a)
+			filter.After = &a.VersionKey
 		}
 		if err != nil || len(page) < filter.Limit {
-			return all, err
+			return err
 		}
 	}
 }

@@ -109,6 +109,28 @@ func TestPruneSparesWhatAnotherAccountOnTheClusterDeployedSince(t *testing.T) {
 	Equal(t, s.East.Names("configMap"), []string{"prefs-v001", "prefs-v002"})
 }
 
+func TestPruneSparesAnOlderVersionThatIsCurrentForAnotherAccount(t *testing.T) {
+	t.Parallel()
+	s := New(t, Options{Config: confined})
+	own := s.Account("own", s.East.Cluster)
+	own.Deploy(ConfigMap("prefs", "a"))
+	s.East.Deploy(ConfigMap("prefs", "b"))
+	s.East.Deploy(ConfigMap("prefs", "c"))
+	// Another cluster's current version has the name of one that is to go.
+	s.West.Deploy(ConfigMap("prefs", "a"))
+	s.West.Deploy(ConfigMap("prefs", "b"))
+
+	request := apiv1.PruneRequest{Account: "east", MinAge: "0s"}
+	Equal(t, each(prune(s, request).Changes, outcome), []string{"prefs-v000 kept", "prefs-v001 skipped"})
+	request.DryRun = new(false)
+	Contains(t, prune(s, request).Changes[0].Reason, "current version of account own")
+	Equal(t, s.East.Names("configMap"), []string{"prefs-v000", "prefs-v002"})
+
+	own.Deploy(ConfigMap("prefs", "c"))
+	prune(s, request)
+	Equal(t, s.East.Names("configMap"), []string{"prefs-v002"})
+}
+
 func TestAPruneThatIsNotClearIsRefused(t *testing.T) {
 	t.Parallel()
 	s := New(t, Options{Config: confined})
