@@ -73,7 +73,7 @@ func (v *Versions) families(ctx context.Context, view *catalog.View, ref manifes
 	}
 	if len(known) == 0 && ref.Namespace != "" {
 		// Another Clouddriver may have made it.
-		for _, kind := range []manifest.Kind{manifest.ConfigMap, manifest.Secret} {
+		for _, kind := range configKinds {
 			if ref.Kind == "" || ref.Kind == kind {
 				known = append(known, manifest.Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name})
 			}

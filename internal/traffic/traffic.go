@@ -81,8 +81,8 @@ func Selector(workload manifest.Ref, services []string, get func(name string) (*
 	return all, nil
 }
 
-// LabelsPath returns where obj holds the labels that its pods get.
-func LabelsPath(obj *manifest.Object) []string {
+// labelsPath returns where obj holds the labels that its pods get.
+func labelsPath(obj *manifest.Object) []string {
 	if manifest.Map(manifest.Template(obj), "metadata") != nil {
 		return []string{"spec", "template", "metadata", "labels"}
 	}
@@ -93,7 +93,7 @@ func LabelsPath(obj *manifest.Object) []string {
 // manifest has, since a later disable would take the user's own label away.
 func Attach(obj *manifest.Object, selector map[string]any) error {
 	for key, value := range selector {
-		labels := manifest.EnsureMap(obj.Object, LabelsPath(obj)...)
+		labels := manifest.EnsureMap(obj.Object, labelsPath(obj)...)
 		if _, clash := labels[key]; clash {
 			return fault.New(fault.Invalid, "%s has the label %s, which its Service selects on; remove it from the manifest, so that traffic can be turned on and off", manifest.RefOf(obj), key)
 		}
@@ -105,7 +105,7 @@ func Attach(obj *manifest.Object, selector map[string]any) error {
 // Patch returns the merge patch that gives a live object a selector's labels,
 // or takes them away. It is empty if there is nothing to change.
 func Patch(live *manifest.Object, selector map[string]any, enable bool) map[string]any {
-	path, patch := LabelsPath(live), map[string]any{}
+	path, patch := labelsPath(live), map[string]any{}
 	for key, value := range selector {
 		have, present := manifest.Map(live.Object, path...)[key]
 		switch {

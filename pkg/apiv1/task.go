@@ -56,7 +56,7 @@ type Change struct {
 // Rule is why a reference was bound as it was.
 type Rule string
 
-// The binding rules. The first six are in their order of precedence.
+// The binding rules, in their order of precedence.
 const (
 	// RuleRequest binds to the version that the same request deploys.
 	RuleRequest Rule = "request"
