@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/artifact/gitarchive"
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 

@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // locateOnGitHub turns a request to the contents API into one for the file.

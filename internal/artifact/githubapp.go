@@ -22,9 +22,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // gitHubApp trades an App's key for the tokens of its installations.

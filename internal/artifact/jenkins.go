@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 

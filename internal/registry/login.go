@@ -11,9 +11,9 @@ import (
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // commandReuse spares running passwordCommand for each repository's token.

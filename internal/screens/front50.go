@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/auth"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // front50Timeout is well short of the 65 s after which Deck gives up.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/artifact/sourcetest"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 const mib = 1 << 20

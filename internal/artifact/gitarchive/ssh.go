@@ -17,8 +17,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/clouddriver/clouddriver/internal/artifact/outbound"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // SSHLogin says who we are, and how to tell that the server is the right one.
