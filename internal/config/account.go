@@ -31,15 +31,16 @@ func DecodeAccount(data []byte) (account Account, notices []string, err error) {
 }
 
 func (a *Account) normalize() {
-	a.Permissions, a.RequiredGroupMembership = normalRoles(a.Permissions, a.RequiredGroupMembership)
+	a.Permissions, a.RequiredGroupMembership = NormalRoles(a.Permissions, a.RequiredGroupMembership)
 	for i := range a.RefuseImageTags {
 		respell(&a.RefuseImageTags[i], tagKinds...)
 	}
 }
 
-// normalRoles puts roles in the form that Fiat compares. The older list of
-// groups counts only when the permissions name no role.
-func normalRoles(permissions map[string][]string, groups []string) (map[string][]string, []string) {
+// NormalRoles puts roles in the form that Fiat compares. The older list of
+// groups counts only when the permissions name no role. Empty lists are dropped,
+// because Gate abandons its refresh at a null one.
+func NormalRoles(permissions map[string][]string, groups []string) (map[string][]string, []string) {
 	normal := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(permissions)) {
 		// Spring matches these names in any case, and Fiat expects capitals.

@@ -59,8 +59,9 @@ func newAccount(c config.RegistryAccount, jobs *jobs, log *slog.Logger) (*accoun
 	}
 	c.Address = outbound.Display(address)
 
+	c.Permissions, c.RequiredGroupMembership = config.NormalRoles(c.Permissions, c.RequiredGroupMembership)
 	// Fiat would drop the whole account list over a name that it does not know.
-	for name := range normalPermissions(c.Permissions) {
+	for name := range c.Permissions {
 		if !slices.Contains([]string{"READ", "WRITE", "EXECUTE", "CREATE"}, name) {
 			return nil, fmt.Errorf("permissions: %s is not READ, WRITE, EXECUTE or CREATE", name)
 		}

@@ -9,9 +9,7 @@ package registry
 import (
 	"cmp"
 	"log/slog"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
@@ -108,14 +106,11 @@ func (a *account) describe(labels config.Credentials, expand bool) spinnaker.Reg
 	c := spinnaker.RegistryCredentials{Credentials: spinnaker.Credentials{
 		Name: a.Name, Type: provider, CloudProvider: provider,
 		Environment: a.Environment, AccountType: a.AccountType,
-		RequiredGroupMembership:     []string{},
-		Permissions:                 normalPermissions(a.Permissions),
+		RequiredGroupMembership:     append([]string{}, a.RequiredGroupMembership...),
+		Permissions:                 a.Permissions,
 		PrimaryAccount:              slices.Contains(labels.PrimaryAccountTypes, a.AccountType),
 		ChallengeDestructiveActions: slices.Contains(labels.ChallengeDestructiveActionsEnvironments, a.Environment),
 	}}
-	if len(c.Permissions) == 0 {
-		c.RequiredGroupMembership = normalRoles(a.RequiredGroupMembership)
-	}
 	if !expand {
 		return c
 	}
@@ -132,31 +127,4 @@ func (a *account) describe(labels config.Credentials, expand bool) spinnaker.Reg
 		PaginateSize: a.PaginateSize,
 	}
 	return c
-}
-
-// normalPermissions drops empty lists, because Gate abandons its refresh at a
-// null one.
-func normalPermissions(given map[string][]string) map[string][]string {
-	normal := map[string][]string{}
-	for name, roles := range given {
-		name = strings.ToUpper(name)
-		normal[name] = normalRoles(slices.Concat(normal[name], roles))
-	}
-	maps.DeleteFunc(normal, func(_ string, roles []string) bool { return len(roles) == 0 })
-	if len(normal) == 0 {
-		return nil
-	}
-	return normal
-}
-
-// normalRoles puts roles in the form that Fiat compares.
-func normalRoles(given []string) []string {
-	roles := []string{}
-	for _, role := range given {
-		if role = strings.ToLower(strings.TrimSpace(role)); role != "" {
-			roles = append(roles, role)
-		}
-	}
-	slices.Sort(roles)
-	return slices.Compact(roles)
 }
