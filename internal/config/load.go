@@ -29,9 +29,10 @@ func Load(ctx context.Context, s Sources) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	location, flagged := s.Flags["config"]
-	if !flagged {
-		location = env.get("CLOUDDRIVER_CONFIG")
+	// The variable is read even if the flag beats it, or it would be called unknown.
+	location := env.get("CLOUDDRIVER_CONFIG")
+	if flagged, ok := s.Flags["config"]; ok {
+		location = flagged
 	}
 	files := newFileSet(env, above)
 	written, err := files.load(location)
@@ -133,7 +134,7 @@ func (c *Config) normalize() {
 	}
 	for i := range c.DockerRegistry.Accounts {
 		a := &c.DockerRegistry.Accounts[i]
-		a.Permissions, a.RequiredGroupMembership = normalRoles(a.Permissions, a.RequiredGroupMembership)
+		a.Permissions, a.RequiredGroupMembership = NormalRoles(a.Permissions, a.RequiredGroupMembership)
 	}
 }
 

@@ -56,6 +56,12 @@ func TestPrecedence(t *testing.T) {
 				"KUBERNETES_PORT=tcp://10.0.0.3:443", "SERVER_PORT=tcp://10.0.0.4:80", "JENKINS=x", "_=/bin/x", "NOVALUE"),
 			want: m{"clouddriver.listen": "127.0.0.1:7002", "clouddriver.database": "sqlite://clouddriver.db"},
 		},
+		{name: "a variable that its flag beats", flags: m{"config": ""}, env: list("CLOUDDRIVER_CONFIG=testdata/absent.yml")},
+		{
+			name: "the variables of other commands",
+			env: list("CLOUDDRIVER_SERVER=https://a", "CLOUDDRIVER_USER=ada", "CLOUDDRIVER_FROM=sqlite://old.db",
+				"CLOUDDRIVER_CA_FILE=ca.crt", "CLOUDDRIVER_CERT_FILE=ada.crt", "CLOUDDRIVER_KEY_FILE=ada.key"),
+		},
 		{name: "a misspelled variable", env: list("CLOUDDRIVER_DATABSE=hunter2"), notices: list("CLOUDDRIVER_DATABSE: no setting")},
 	})
 }
