@@ -45,17 +45,17 @@ type grants struct {
 // Unchecked returns a caller who may do everything, without asking Fiat.
 func Unchecked(user string) *Caller { return &Caller{User: user} }
 
-// Unrestricted reports whether the caller may do everything.
-func (c *Caller) Unrestricted() bool { return c.grants == nil || c.grants.admin }
+// unrestricted reports whether the caller may do everything.
+func (c *Caller) unrestricted() bool { return c.grants == nil || c.grants.admin }
 
 // CanAccount reports whether the caller may take that action on an account.
 func (c *Caller) CanAccount(name string, action Action) bool {
-	return c.Unrestricted() || slices.Contains(c.grants.accounts[strings.ToLower(name)], action)
+	return c.unrestricted() || slices.Contains(c.grants.accounts[strings.ToLower(name)], action)
 }
 
 // CanApplication reports whether the caller may take that action on an application.
 func (c *Caller) CanApplication(name string, action Action) bool {
-	if c.Unrestricted() {
+	if c.unrestricted() {
 		return true
 	}
 	actions, known := c.grants.applications[strings.ToLower(name)]
@@ -70,7 +70,7 @@ func (c *Caller) CanSee(account, application string) bool {
 
 // HasRole reports whether the caller has one of those roles.
 func (c *Caller) HasRole(roles []string) bool {
-	return c.Unrestricted() || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.grants.roles, strings.ToLower(role)) })
+	return c.unrestricted() || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.grants.roles, strings.ToLower(role)) })
 }
 
 func denied(resource, name string, action Action) error {
@@ -95,7 +95,7 @@ func (c *Caller) CheckApplication(name string, action Action) error {
 
 // CheckManager refuses a caller who may not manage accounts.
 func (c *Caller) CheckManager() error {
-	if !c.Unrestricted() && !c.grants.manager {
+	if !c.unrestricted() && !c.grants.manager {
 		return fault.New(fault.Forbidden, "Access is denied: user %s is neither an account manager nor an admin", c.User)
 	}
 	return nil

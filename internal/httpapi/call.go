@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -61,6 +62,34 @@ func (c *call) flag(name string, unset bool) (bool, error) {
 		return false, fault.New(fault.Invalid, "%s must be true or false, not %q", name, c.query(name))
 	}
 	return value, nil
+}
+
+// queryList reads a parameter that may be repeated or joined with commas. It is
+// nil only if the parameter is absent.
+func (c *call) queryList(name string) []string {
+	values, present := c.req.URL.Query()[name]
+	if !present {
+		return nil
+	}
+	items := []string{}
+	for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+		if item = strings.TrimSpace(item); item != "" && !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// queryNumber reads a whole number of the query that is no less than least.
+func (c *call) queryNumber(name string, least, unset int) (int, error) {
+	if c.query(name) == "" {
+		return unset, nil
+	}
+	n, err := strconv.Atoi(c.query(name))
+	if err != nil || n < least {
+		return 0, fault.New(fault.Invalid, "%s must be a whole number from %d up, not %q", name, least, c.query(name))
+	}
+	return n, nil
 }
 
 // account returns the account that the path names.

@@ -1,9 +1,7 @@
 package httpapi
 
 import (
-	"cmp"
 	"net/http"
-	"strconv"
 
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/auth"
@@ -31,9 +29,9 @@ func (s *server) definitionRoutes() []route {
 }
 
 func (s *server) listDefinitions(c *call) (any, error) {
-	limit, err := strconv.Atoi(cmp.Or(c.query("limit"), "100"))
-	if err != nil || limit < 1 {
-		return nil, fault.New(fault.Invalid, "limit must be a number above zero, not %q", c.query("limit"))
+	limit, err := c.queryNumber("limit", 1, 100)
+	if err != nil {
+		return nil, err
 	}
 	all, err := s.Accounts.Definitions(c)
 	page, start := []account.Summary{}, c.query("startingAccountName")

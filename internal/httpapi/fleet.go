@@ -14,9 +14,6 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// Fleet is what the routes that span accounts are served from.
-type Fleet = *inventory.Fleet
-
 func (s *server) fleetRoutes() []route {
 	return append(s.pageRoutes(), []route{
 		{http.MethodGet, "/v1/inventory", byContent, s.listInventory},
@@ -115,16 +112,5 @@ func (s *server) runOne(c *call, operation string, detail any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	started, err := s.submitOne(c, operation, detail)
-	if err != nil {
-		return nil, err
-	}
-	record, err := s.Queue.Get(c, started.ID, wait)
-	if err != nil {
-		return nil, err
-	}
-	if !maySee(c.caller, record.V1()) {
-		return nil, fault.New(fault.Conflict, "another user's task has that clientRequestId")
-	}
-	return record.V1(), nil
+	return s.awaitOne(c, operation, detail, wait)
 }

@@ -37,17 +37,13 @@ func (s *server) cancelJob(c *call) (any, error) {
 	if ref.Kind != manifest.Job {
 		return nil, fault.New(fault.NotFound, "%s is not a Job", ref)
 	}
-	submitted, err := s.submitOne(c, "deleteManifest", map[string]string{
+	t, err := s.awaitOne(c, "deleteManifest", map[string]string{
 		"account": acct.Name, "location": ref.Namespace, "manifestName": ref.FullName(), "app": c.param("application"),
-	})
-	if err != nil {
-		return nil, err
+	}, 5*defaultWait)
+	if t.State == apiv1.TaskFailed {
+		err = fault.New(fault.Conflict, "%s", t.Error)
 	}
-	record, err := s.Queue.Get(c, submitted.ID, 5*defaultWait)
-	if err == nil && record.V1().State == apiv1.TaskFailed {
-		err = fault.New(fault.Conflict, "%s", record.V1().Error)
-	}
-	return submitted, err
+	return taskRef(t.ID), err
 }
 
 func (s *server) getProperties(c *call) (any, error) {

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"encoding/base64"
 	"encoding/json"
-	"strconv"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -13,11 +12,8 @@ const defaultPageSize, maxPageSize = 100, 1000
 
 // paging reads pageSize, and the key of the last item of the previous page.
 func paging[K any](c *call) (size int, after *K, err error) {
-	size = defaultPageSize
-	if text := c.query("pageSize"); text != "" {
-		if size, err = strconv.Atoi(text); err != nil || size < 1 {
-			return 0, nil, fault.New(fault.Invalid, "pageSize must be a whole number above 0, not %q", text)
-		}
+	if size, err = c.queryNumber("pageSize", 1, defaultPageSize); err != nil {
+		return 0, nil, err
 	}
 	if token := c.query("pageToken"); token != "" {
 		decoded, err := base64.RawURLEncoding.DecodeString(token)

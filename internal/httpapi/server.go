@@ -46,7 +46,7 @@ type Options struct {
 	Versions   *inventory.Versions
 	Sources    *artifact.Sources
 	Registries *registry.Accounts
-	Fleet      Fleet
+	Fleet      *inventory.Fleet
 	Screens    Screens
 }
 

@@ -84,6 +84,24 @@ func (s *server) submitOne(c *call, name string, detail any) (spinnaker.TaskRef,
 	return s.submit(c, body)
 }
 
+// awaitOne is submitOne with a wait for the task's end. A clientRequestId that has
+// been used leads to the earlier task, which need not be the caller's to see.
+func (s *server) awaitOne(c *call, name string, detail any, wait time.Duration) (apiv1.Task, error) {
+	started, err := s.submitOne(c, name, detail)
+	if err != nil {
+		return apiv1.Task{}, err
+	}
+	record, err := s.Queue.Get(c, started.ID, wait)
+	if err != nil {
+		return apiv1.Task{}, err
+	}
+	t := record.V1()
+	if !maySee(c.caller, t) {
+		return apiv1.Task{}, fault.New(fault.Conflict, "another user's task has that clientRequestId")
+	}
+	return t, nil
+}
+
 func (s *server) submit(c *call, body []byte) (spinnaker.TaskRef, error) {
 	sub, err := s.Dispatcher.Submission(c.caller, body, c.query("clientRequestId"), c.req.Header.Get("X-Spinnaker-Application"))
 	if err != nil {

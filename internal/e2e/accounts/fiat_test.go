@@ -158,6 +158,23 @@ func TestNoRouteServesAnUnknownUserOrShowsAStrangerAnything(t *testing.T) {
 	}
 }
 
+func TestAReusedRequestIDShowsNothingOfAnotherUsersTask(t *testing.T) {
+	t.Parallel()
+	g := newGuarded(t)
+	admin := g.As("admin")
+	scale := Fields{"manifestName": "deployment private-absent", "location": g.Namespace, "replicas": 1}
+	if failed := admin.Await(admin.Submit("clientRequestId=taken", g.East.Body("scaleManifest", scale))); !strings.Contains(failed.Error, "private") {
+		t.Fatalf("the task ended with %q", failed.Error)
+	}
+	for path, method := range map[string]string{
+		Path("applications", "shop", "jobs", "west", g.Namespace, "job none"): http.MethodDelete,
+		"/v1/accounts/west/reindex": http.MethodPost,
+	} {
+		reply := wantStatus(g.As("stranger"), http.StatusConflict, method, path+"?clientRequestId=taken", nil)
+		lacks(t, "the reply to "+path, string(reply.Body), "private")
+	}
+}
+
 func TestManagerChangesOnlyAccountsThatTheyMayWrite(t *testing.T) {
 	t.Parallel()
 	fiat := NewFiat(t, map[string]FiatUser{"admin": {Admin: true}, "manager": {Manager: true, Roles: []string{"Ops"}}})
