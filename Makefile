@@ -27,11 +27,12 @@ demo: build ## Deploy to two throw-away clusters; ARGS=--stay keeps them up
 
 test: ## Run the tests, on two shared control planes and MySQL
 	@.ci/tools $(CLUSTER) mysqld helm rclone docker-registry chromium
-	$(TESTBED) go test $(or $(ARGS),./...)
+	$(TESTBED) go test -vet=off -parallel 4 $(or $(ARGS),./...)
 
+# Optimising every dependency a second time would take longer than the tests do.
 race: ## Run the task queue's tests under the race detector
 	@.ci/tools mysqld
-	go test -race ./internal/task
+	go test -race -vet=off -gcflags='all=-N -l -dwarf=false' ./internal/task
 
 lint: ## Run golangci-lint, go vet and go build
 	@.ci/tools golangci-lint
