@@ -44,12 +44,14 @@ type engine struct {
 
 const urlForms = "use sqlite://PATH or mysql://user:password@host:port/name"
 
-func connect(databaseURL string, log *slog.Logger) (*engine, error) {
+// connect opens no connection yet. A server that takes longer than replyLimit to
+// answer counts as gone; 0 waits for ever.
+func connect(databaseURL string, replyLimit time.Duration, log *slog.Logger) (*engine, error) {
 	if path, ok := strings.CutPrefix(databaseURL, "sqlite://"); ok {
 		return connectSQLite(path)
 	}
 	if strings.HasPrefix(databaseURL, "mysql://") {
-		return connectMySQL(databaseURL, log)
+		return connectMySQL(databaseURL, replyLimit, log)
 	}
 	return nil, errors.New("the database URL has an unknown scheme: " + urlForms)
 }
@@ -99,11 +101,13 @@ func connectSQLite(path string) (*engine, error) {
 	return e, nil
 }
 
-func connectMySQL(databaseURL string, log *slog.Logger) (*engine, error) {
+func connectMySQL(databaseURL string, replyLimit time.Duration, log *slog.Logger) (*engine, error) {
 	cfg, err := parseMySQL(databaseURL)
 	if err != nil {
 		return nil, err
 	}
+	// No context reaches a COMMIT or a ROLLBACK, so nothing else would bound them.
+	cfg.ReadTimeout = cmp.Or(cfg.ReadTimeout, replyLimit)
 	cfg.Logger = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	connector, err := mysql.NewConnector(cfg)
 	if err != nil {
@@ -204,6 +208,5 @@ func withNamedLock(ctx context.Context, db *sqlx.DB, work func() error) (err err
 	}
 	err = work()
 	_, releaseErr := conn.ExecContext(ctx, `DO RELEASE_LOCK(`+name+`)`)
-	_, restoreErr := conn.ExecContext(ctx, fmt.Sprintf(`SET SESSION wait_timeout = %d`, silenceLimit/time.Second))
-	return errors.Join(err, releaseErr, restoreErr)
+	return errors.Join(err, releaseErr)
 }

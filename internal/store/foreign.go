@@ -46,7 +46,7 @@ type ForeignProvider struct {
 func connectToRead(databaseURL string, log *slog.Logger) (*engine, error) {
 	path, isFile := strings.CutPrefix(databaseURL, "sqlite://")
 	if !isFile {
-		return connect(databaseURL, log)
+		return connect(databaseURL, patience, log)
 	}
 	if _, err := os.Stat(path); err != nil {
 		return nil, err

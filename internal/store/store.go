@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ type Store struct {
 
 // Open connects, and brings the schema up to date. Replicas may do so at once.
 func Open(ctx context.Context, opts Options) (*Store, error) {
-	e, err := connect(opts.URL, opts.Log)
+	e, err := connect(opts.URL, patience, opts.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -55,14 +56,13 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	return s, nil
 }
 
+// migrate has connections of its own, since one statement may take minutes.
 func (s *Store) migrate(ctx context.Context, opts Options) (err error) {
-	e := s.engine
-	if opts.MigrationURL != "" {
-		if e, err = connect(opts.MigrationURL, opts.Log); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, e.Close()) }()
+	e, err := connect(cmp.Or(opts.MigrationURL, opts.URL), 0, opts.Log)
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, e.Close()) }()
 	files, err := fs.Sub(migrations.Files, e.folder)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -67,7 +68,7 @@ func StartMySQL(ctx context.Context, dir string) (*MySQLServer, error) {
 
 	initFile := filepath.Join(dir, "init.sql")
 	account := fmt.Sprintf("'%s'@'%s'", sqlUser, loopback)
-	statements := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON *.* TO %[1]s;\n", account, s.login.Password)
+	statements := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n", account, s.login.Password)
 	if err := os.WriteFile(initFile, []byte(statements), 0o600); err != nil {
 		return nil, err
 	}
@@ -160,6 +161,26 @@ func (s *MySQLServer) Kill() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.server.kill()
+}
+
+// Freeze returns once the server answers nothing, with its connections left
+// open. It stays so until thaw or Stop.
+func (s *MySQLServer) Freeze(ctx context.Context) (thaw func() error, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	server := s.server.cmd.Process
+	if err := server.Signal(syscall.SIGSTOP); err != nil {
+		return nil, err
+	}
+	// Its threads stop one by one, after the signal has been sent.
+	return func() error { return server.Signal(syscall.SIGCONT) }, retry(ctx, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 4*pollInterval)
+		defer cancel()
+		if s.ready(ctx) == nil {
+			return errors.New("the server still answers")
+		}
+		return nil
+	})
 }
 
 // Stop ends the server. It may be called more than once.

@@ -105,14 +105,43 @@ func TestDeadAccountDelaysNobodyAndFailsItsOwnTasks(t *testing.T) {
 	})
 }
 
-func TestDatabaseRestartLosesNoTask(t *testing.T) {
-	t.Parallel()
+// newSiteWithOwnServer is for a test that takes the database server away.
+func newSiteWithOwnServer(t *testing.T) (*site, *testbed.MySQLServer) {
+	t.Helper()
 	server, err := testbed.StartMySQL(t.Context(), t.TempDir())
 	Must(t, err)
 	t.Cleanup(server.Stop)
 	s := newSite(t)
 	s.database, err = server.CreateDatabase(t.Context())
 	Must(t, err)
+	return s, server
+}
+
+func TestDatabaseThatHangsPastTheLeaseLosesNoTask(t *testing.T) {
+	t.Parallel()
+	s, server := newSiteWithOwnServer(t)
+	trials := s.trials(applied)
+	r := s.start(shortLease)
+	holdAll(r, trials)
+
+	thaw, err := server.Freeze(t.Context())
+	Must(t, err)
+	for _, tr := range trials {
+		tr.hold.Release()
+	}
+	// Each waits 2 s for the database, so that together they outlast the lease.
+	for range 2 {
+		r.Refused(503, http.MethodGet, "/ready", nil, "not ready")
+	}
+	Equal(t, r.Do(http.MethodGet, "/health", nil).Status, 200)
+
+	Must(t, thaw())
+	checkOneEffect(r, trials)
+}
+
+func TestDatabaseRestartLosesNoTask(t *testing.T) {
+	t.Parallel()
+	s, server := newSiteWithOwnServer(t)
 	trials := s.trials(applied)
 	r := s.start(shortLease)
 	holdAll(r, trials)
