@@ -101,6 +101,27 @@ func TestTrafficOfOtherKindsAndOfServicesThatShareAKey(t *testing.T) {
 	s.East.Fails("enableManifest", s.East.Target("deployment absent", both), "absent does not exist")
 }
 
+func TestTrafficOfStatefulSetsDaemonSetsAndJobs(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	pod := Runs("reg.test/web:1")
+	job := "{template: {metadata: {labels: {app: job}}, spec: {restartPolicy: Never, " + pod + "}}}"
+	s.East.Deploy(front+withReplicas(Workload("StatefulSet", "a", pod), 0)+Workload("DaemonSet", "b", pod)+
+		"---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {schedule: '@yearly', jobTemplate: {spec: "+job+"}}}\n"+
+		"---\n{apiVersion: batch/v1, kind: Job, metadata: {name: d}, spec: "+job+"}\n",
+		Fields{"services": []string{"service front"}})
+
+	for name, label := range map[string]string{"statefulSet a": templateTraffic, "daemonSet b": templateTraffic, "cronJob c": "metadata.labels." + trafficKey} {
+		Equal(t, s.East.Field(name, label), "on")
+		s.East.Run("disableManifest", s.East.Target(name))
+		Equal(t, s.East.Field(name, label), nil)
+		s.East.Run("enableManifest", s.East.Target(name))
+		Equal(t, s.East.Field(name, label), "on")
+	}
+	s.East.Fails("disableManifest", s.East.Target("job d"), "job d", "immutable")
+	Equal(t, s.East.Field("job d", templateTraffic), "on")
+}
+
 func TestDeployThatCannotAttachItsServiceWritesNothing(t *testing.T) {
 	t.Parallel()
 	s := New(t)
