@@ -123,14 +123,15 @@ func (c *Client) Names(ctx context.Context, r Resource, namespace string, sel Se
 		}
 		var table struct {
 			Metadata struct{ Continue string }
-			Rows     []struct{ Cells []any }
+			// The first cell is the name, and the others are not decoded.
+			Rows []struct{ Cells [1]any }
 		}
 		if err := json.Unmarshal(body, &table); err != nil {
 			return nil, fmt.Errorf("decode %s: %w", t, err)
 		}
 		for _, row := range table.Rows {
-			if len(row.Cells) > 0 {
-				names = append(names, fmt.Sprint(row.Cells[0]))
+			if name, ok := row.Cells[0].(string); ok {
+				names = append(names, name)
 			}
 		}
 		if token = table.Metadata.Continue; token == "" {

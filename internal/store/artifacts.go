@@ -137,6 +137,7 @@ func (s *Store) FamiliesAndReservations(ctx context.Context, account string, kin
 		if err != nil {
 			return nil, nil, err
 		}
+		versions = slices.Grow(versions, len(rows))
 		for _, row := range rows {
 			if row.Number < 0 {
 				reserved = append(reserved, Pin{Namespace: row.Namespace, Kind: row.Kind, Name: row.Name, Digest: row.Digest})
