@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/clouddriver/clouddriver/internal/health"
+	"github.com/clouddriver/clouddriver/internal/manifest/manifesttest"
 )
 
 const (
@@ -67,31 +68,10 @@ func expect(t *testing.T, rules *health.Rules, apiVersion, kind string, cases ve
 		if got := summary(rules.Of(obj, nil)); got != want {
 			t.Errorf("%s {%s}\n got: %s\nwant: %s", kind, fields, got, want)
 		}
-		spoil(obj.Object, func() {
+		manifesttest.Spoil(obj.Object, func() {
 			rules.Of(obj, obj)
 			health.WorkloadRef(obj)
 		})
-	}
-}
-
-func spoil(value any, check func()) {
-	try := func(original any, set func(any)) {
-		for _, wrong := range []any{nil, "text", true, 0.5, []any{nil, "text"}, map[string]any{}} {
-			set(wrong)
-			check()
-		}
-		set(original)
-		spoil(original, check)
-	}
-	switch v := value.(type) {
-	case map[string]any:
-		for key, child := range v {
-			try(child, func(x any) { v[key] = x })
-		}
-	case []any:
-		for i, child := range v {
-			try(child, func(x any) { v[i] = x })
-		}
 	}
 }
 

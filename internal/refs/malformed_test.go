@@ -6,31 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/clouddriver/clouddriver/internal/manifest/manifesttest"
 	"github.com/clouddriver/clouddriver/internal/refs"
 )
-
-// spoil puts each wrong value in each place in turn, and calls check each time.
-func spoil(value any, check func()) {
-	wrongs := []any{nil, "", "prefs", true, int64(1), 0.5, []any{nil, []any{}, "prefs"}, map[string]any{"name": []any{}}}
-	try := func(original any, set func(any)) {
-		for _, wrong := range wrongs {
-			set(wrong)
-			check()
-		}
-		set(original)
-		spoil(original, check)
-	}
-	switch v := value.(type) {
-	case map[string]any:
-		for key, child := range v {
-			try(child, func(x any) { v[key] = x })
-		}
-	case []any:
-		for i, child := range v {
-			try(child, func(x any) { v[i] = x })
-		}
-	}
-}
 
 func TestAnyFieldMayHaveAnyType(t *testing.T) {
 	table := tableWith(t, readFile(t, "testdata/mappings.yaml"))
@@ -42,7 +20,7 @@ func TestAnyFieldMayHaveAnyType(t *testing.T) {
 		objects = append(objects, objectsIn(t, file)...)
 	}
 	for _, obj := range objects {
-		spoil(obj.Object, func() {
+		manifesttest.Spoil(obj.Object, func() {
 			sites := table.Find(obj)
 			for _, site := range sites {
 				if site.Name == "" {
