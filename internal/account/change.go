@@ -3,13 +3,13 @@ package account
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 	"unicode"
 
 	"github.com/clouddriver/clouddriver/internal/auth"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
@@ -136,13 +136,7 @@ func (r *Registry) check(def Definition, seen sight) error {
 	return fault.Wrap(fault.Invalid, err)
 }
 
-func encode(value any) []byte {
-	// Definitions hold only text, numbers and booleans.
-	encoded, _ := json.Marshal(value)
-	return encoded
-}
-
-func same(a, b *Definition) bool { return bytes.Equal(encode(a), encode(b)) }
+func same(a, b *Definition) bool { return bytes.Equal(manifest.Encode(a), manifest.Encode(b)) }
 
 // change is an entry for the log. With no def, it is a deletion.
 type change struct {
@@ -157,7 +151,7 @@ func (r *Registry) append(ctx context.Context, seen sight, c change) error {
 	}
 	entry := store.AccountChange{Revision: seen.revision + 1, Version: seen.version + 1, Name: c.name, User: c.user}
 	if c.def != nil {
-		entry.Definition, entry.Summary = encode(c.def), encode(c.def.Summary())
+		entry.Definition, entry.Summary = manifest.Encode(c.def), manifest.Encode(c.def.Summary())
 	}
 	if err := r.store.ChangeAccount(ctx, entry); err != nil {
 		return err

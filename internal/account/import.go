@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
@@ -86,8 +87,8 @@ func fromJava(row store.ForeignAccount) (Definition, error) {
 		return Definition{}, fault.New(fault.Invalid, "its body is not a JSON object")
 	}
 	// Older releases spelled the type "@type" in the body.
-	body["type"], body["name"] = encode(row.Type), encode(row.Name)
-	def, _, err := Decode(encode(body))
+	body["type"], body["name"] = manifest.Encode(row.Type), manifest.Encode(row.Name)
+	def, _, err := Decode(manifest.Encode(body))
 	return def, err
 }
 

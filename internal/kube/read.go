@@ -49,6 +49,15 @@ func (c *Client) Get(ctx context.Context, t Target) (*manifest.Object, error) {
 	return decode(t, body)
 }
 
+// Require is Get, except that a missing object is a fault.NotFound.
+func (c *Client) Require(ctx context.Context, t Target) (*manifest.Object, error) {
+	live, err := c.Get(ctx, t)
+	if live == nil && err == nil {
+		err = fault.New(fault.NotFound, "%s does not exist in account %s", t, c.opts.Account)
+	}
+	return live, err
+}
+
 // Selector narrows a list. The zero value selects everything.
 type Selector struct{ Labels, Fields string }
 

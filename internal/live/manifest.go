@@ -40,10 +40,7 @@ func get(ctx context.Context, acct *account.Account, ref manifest.Ref) (*kube.Cl
 	if err != nil {
 		return nil, nil, err
 	}
-	obj, err := client.Get(ctx, t)
-	if obj == nil && err == nil {
-		err = fault.New(fault.NotFound, "%s does not exist in account %s", t, acct.Name)
-	}
+	obj, err := client.Require(ctx, t)
 	return client, obj, err
 }
 

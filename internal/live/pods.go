@@ -94,7 +94,7 @@ func podOwner(ctx context.Context, client *kube.Client, obj *manifest.Object) *m
 	}
 	revision := func(replicaSet *manifest.Object) int {
 		annotations := replicaSet.GetAnnotations()
-		number, _ := strconv.Atoi(cmp.Or(annotations["deployment.kubernetes.io/revision"], annotations["rollout.argoproj.io/revision"]))
+		number, _ := strconv.Atoi(cmp.Or(annotations[manifest.DeploymentRevision], annotations[manifest.RolloutRevision]))
 		return number
 	}
 	return slices.MaxFunc(replicaSets, func(a, b *manifest.Object) int { return cmp.Compare(revision(a), revision(b)) })

@@ -28,6 +28,12 @@ const (
 	LastApplied   = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
+// Annotations by which controllers number a workload's ReplicaSets.
+const (
+	DeploymentRevision = "deployment.kubernetes.io/revision"
+	RolloutRevision    = "rollout.argoproj.io/revision"
+)
+
 // Annotations by which users steer a deploy.
 const (
 	Versioned         = "strategy.spinnaker.io/versioned"

@@ -33,7 +33,7 @@ func MonikerOf(obj *Object) spinnaker.Moniker {
 	}
 	if n, err := strconv.Atoi(Annotation(obj, MonikerSequence)); err == nil {
 		moniker.Sequence = &n
-	} else if n, err := strconv.Atoi(Annotation(obj, "deployment.kubernetes.io/revision")); err == nil && obj.GetKind() == "ReplicaSet" {
+	} else if n, err := strconv.Atoi(Annotation(obj, DeploymentRevision)); err == nil && obj.GetKind() == "ReplicaSet" {
 		moniker.Sequence = &n
 	}
 	return moniker

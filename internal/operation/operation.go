@@ -37,9 +37,8 @@ var (
 // subject is the object that an operation acts on.
 type subject struct {
 	kube.Target
-	account string
-	client  *kube.Client
-	run     *task.Run
+	client *kube.Client
+	run    *task.Run
 }
 
 // locate finds where ref is served. If kinds are given, it must be one of them.
@@ -48,7 +47,7 @@ func locate(ctx context.Context, run *task.Run, acct *account.Account, ref manif
 	if err == nil && len(kinds) > 0 && !slices.Contains(kinds, t.Ref().Kind) {
 		err = fault.New(fault.Invalid, "cannot %s %s: that works only on the kinds %v", verb, t, kinds)
 	}
-	return subject{t, acct.Name, client, run}, err
+	return subject{t, client, run}, err
 }
 
 func (s subject) beside(t kube.Target) subject {
@@ -58,11 +57,7 @@ func (s subject) beside(t kube.Target) subject {
 
 // get fails if the object does not exist.
 func (s subject) get(ctx context.Context) (*manifest.Object, error) {
-	live, err := s.client.Get(ctx, s.Target)
-	if live == nil && err == nil {
-		err = fault.New(fault.NotFound, "%s does not exist in account %s", s.Target, s.account)
-	}
-	return live, err
+	return s.client.Require(ctx, s.Target)
 }
 
 // observed is get, after a short wait for a built-in controller to act on the

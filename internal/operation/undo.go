@@ -69,7 +69,7 @@ func (o *Operator) Undo(ctx context.Context, run *task.Run, acct *account.Accoun
 
 // bookkeeping are the annotations that describe a Deployment's present.
 var bookkeeping = []string{
-	manifest.LastApplied, manifest.WrittenBy, "deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+	manifest.LastApplied, manifest.WrittenBy, manifest.DeploymentRevision, "deployment.kubernetes.io/revision-history",
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas", "deprecated.deployment.rollback.to",
 }
 
@@ -124,9 +124,9 @@ func historyOf(ctx context.Context, s subject, live *manifest.Object) (history [
 	kind, numberKey, hashLabel := manifest.ControllerRevision, "", ""
 	switch s.Ref().Kind {
 	case manifest.Deployment:
-		kind, numberKey, hashLabel = manifest.ReplicaSet, "deployment.kubernetes.io/revision", "pod-template-hash"
+		kind, numberKey, hashLabel = manifest.ReplicaSet, manifest.DeploymentRevision, "pod-template-hash"
 	case manifest.Rollout:
-		kind, numberKey, hashLabel = manifest.ReplicaSet, "rollout.argoproj.io/revision", "rollouts-pod-template-hash"
+		kind, numberKey, hashLabel = manifest.ReplicaSet, manifest.RolloutRevision, "rollouts-pod-template-hash"
 	}
 	all, err := s.client.Owned(ctx, live, kind)
 	for _, owned := range all {
