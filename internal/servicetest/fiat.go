@@ -30,7 +30,6 @@ type Fiat struct {
 	mu    sync.Mutex
 	users map[string]FiatUser
 	down  bool
-	asked int
 }
 
 // NewFiat starts a Fiat on loopback, and stops it when the test ends.
@@ -67,17 +66,9 @@ func (f *Fiat) SetDown(down bool) {
 	f.down = down
 }
 
-// Asked returns how many questions Fiat has had.
-func (f *Fiat) Asked() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.asked
-}
-
 func (f *Fiat) authorize(w http.ResponseWriter, r *http.Request) {
 	name := strings.ToLower(r.PathValue("user"))
 	f.mu.Lock()
-	f.asked++
 	user, known := f.users[name]
 	down := f.down
 	f.mu.Unlock()
