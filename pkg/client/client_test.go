@@ -120,6 +120,21 @@ func TestDeployWaitAndCleanup(t *testing.T) {
 	Must(t, err)
 }
 
+func TestAnotherClientCanWaitForASubmittedTask(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	s.East.Create(ConfigMap("app", "x"))
+	id, err := connect(t, s.URL, client.Options{}).Submit(t.Context(), client.Operation{
+		Name: "deleteManifest", RequestID: "once", Fields: s.East.Target("configMap app", Fields{"account": "east"}),
+	})
+	Must(t, err)
+
+	result, err := connect(t, s.URL, client.Options{}).Wait(t.Context(), id)
+	Must(t, err)
+	Equal(t, []string{result.Task.ID, result.Task.RequestID}, []string{id, "once"})
+	Equal(t, s.East.Names("configMap"), []string{})
+}
+
 func TestRetriesHaveOneEffectAndHonourRetryAfter(t *testing.T) {
 	t.Parallel()
 	s := New(t)
