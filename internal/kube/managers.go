@@ -33,6 +33,12 @@ func IsOwnManager(name string) bool {
 	return slices.Contains([]string{clientSideManager, serverSideManager, createManager, replaceManager, OperationManager, undoManager}, name)
 }
 
+// IsClientSideApply reports whether a field manager is that of a client-side apply.
+func IsClientSideApply(manager string) bool { return manager == clientSideManager }
+
+// IsHandEdit reports whether a field manager is that of kubectl edit or kubectl patch.
+func IsHandEdit(manager string) bool { return manager == "kubectl-edit" || manager == "kubectl-patch" }
+
 // managers sorts a live object's field managers into those of earlier deploys,
 // by any strategy, and other writers.
 type managers struct {

@@ -143,7 +143,7 @@ func (d *deployment) decideVersion(s *step, live *manifest.Object) (*kube.Write,
 	for key, value := range desired.Notes {
 		manifest.Annotate(wanted, key, value)
 	}
-	return kube.Edit(s.Target, live, wanted, "clouddriver"), nil
+	return kube.Edit(s.Target, live, wanted, kube.OperationManager), nil
 }
 
 // recheck refuses to resume a plan that would undo what has happened since.

@@ -121,7 +121,7 @@ func gainedKeyByHand(live, submitted *manifest.Object) bool {
 		return false
 	}
 	for _, entry := range manifest.Maps(live.Object, "metadata", "managedFields") {
-		if !slices.Contains([]string{kube.OperationManager, "kubectl-patch", "kubectl-edit"}, manifest.String(entry, "manager")) {
+		if manager := manifest.String(entry, "manager"); manager != kube.OperationManager && !kube.IsHandEdit(manager) {
 			continue
 		}
 		wanted := manifest.Content(submitted)

@@ -33,7 +33,7 @@ func (r Reducer) configOf(lazy *manifest.Lazy, stated bool) *Config {
 	lazy.Load()
 	obj := lazy.Object
 	config := &Config{Digest: r.Digest(obj), Keys: r.keysOf(obj), PerAccount: manifest.Flag(obj, manifest.PerAccount, false)}
-	if writer, _ := lazy.Writer(kube.IsOwnManager); stated && writer != "kubectl-client-side-apply" {
+	if writer, _ := lazy.Writer(kube.IsOwnManager); stated && !kube.IsClientSideApply(writer) {
 		config.Edited = r.isEdited(obj, config.Digest, writer)
 	}
 	config.Reapplied = isReapplied(obj)
@@ -84,7 +84,7 @@ func (r Reducer) isEdited(live *manifest.Object, digest, writer string) bool {
 			return true
 		}
 	}
-	return writer == "kubectl-edit" || writer == "kubectl-patch"
+	return kube.IsHandEdit(writer)
 }
 
 // isReapplied goes by the record of what was applied: a deploy's names the application, and is no copy of a live object.
