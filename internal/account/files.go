@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/config"
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // configured is an account from a file, with all that it was made from.
@@ -175,7 +175,7 @@ func (r *Registry) FollowFiles(ctx context.Context, reload func(context.Context)
 			return
 		}
 		read, err := r.reread(ctx, reload)
-		if kube.Sleep(ctx, settleFor) != nil || !maps.Equal(before, before.again()) {
+		if poll.Sleep(ctx, settleFor) != nil || !maps.Equal(before, before.again()) {
 			return
 		}
 		r.watch(before, read, err == nil)

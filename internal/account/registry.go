@@ -13,6 +13,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
 )
@@ -137,14 +138,7 @@ func (r *Registry) registryNames() (names []string) {
 }
 
 func (r *Registry) every(ctx context.Context, work func()) {
-	ticker := time.NewTicker(time.Duration(r.cfg.Service.Accounts.ReloadEvery))
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			safe.Run(work)
-		case <-ctx.Done():
-			return
-		}
+	for poll.Sleep(ctx, time.Duration(r.cfg.Service.Accounts.ReloadEvery)) == nil {
+		safe.Run(work)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 )
 
@@ -82,11 +83,13 @@ func (a *Authorizer) Caller(ctx context.Context, id Identity) (*Caller, error) {
 
 func (a *Authorizer) ask(ctx context.Context, user string) (*grants, error) {
 	const tries = 3
-	g, err := a.askOnce(ctx, user)
-	for try := 1; try < tries && fault.Is(err, fault.Unavailable); try++ {
-		time.Sleep(time.Duration(try) * 100 * time.Millisecond)
+	pauses := poll.Backoff{First: 150 * time.Millisecond, Longest: time.Second}
+	unavailable := func(err error) bool { return fault.Is(err, fault.Unavailable) }
+	var g *grants
+	err := poll.Retry(ctx, tries, pauses, unavailable, func() (err error) {
 		g, err = a.askOnce(ctx, user)
-	}
+		return err
+	})
 	if err == nil {
 		a.answers.Add(user, g, time.Duration(a.fiat.Cache.ExpiresAfterWriteSeconds)*time.Second)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/clouddriver/clouddriver/internal/compare"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/pkg/client"
 )
 
@@ -90,13 +91,9 @@ func (c *comparer) run(ctx context.Context, ours *client.Client, out *output, _ 
 		unread = cmp.Or(unread, err)
 	}
 	report := comparison.Run(ctx)
-	if len(report.Differences) > 0 {
-		// A cache that the first reading has only started is no difference.
-		select {
-		case <-time.After(time.Second):
-			report = comparison.Run(ctx)
-		case <-ctx.Done():
-		}
+	// A cache that the first reading has only started is no difference.
+	if len(report.Differences) > 0 && poll.Sleep(ctx, time.Second) == nil {
+		report = comparison.Run(ctx)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

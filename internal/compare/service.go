@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // maxAnswer bounds one reply, in bytes.
@@ -68,10 +70,8 @@ func (s *Service) get(ctx context.Context, path string) (status int, body []byte
 		if !busy || time.Until(s.giveUp()) < pause {
 			return status, body, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return 0, nil, ctx.Err()
+		if err := poll.Sleep(ctx, pause); err != nil {
+			return 0, nil, err
 		}
 	}
 }

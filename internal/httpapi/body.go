@@ -10,10 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	"github.com/clouddriver/clouddriver/internal/change/request"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 const (
@@ -106,12 +105,11 @@ func (c *call) reserve(total int64) bool {
 // its turn, no second large one is decoded beside it, and small ones still pass.
 func (c *call) reserveDecoded(size int64) error {
 	total := min(c.reserved+size, c.server.Config.Service.Limits.InFlightBytes/4*3)
-	if c.reserve(total) {
-		return nil
-	}
 	// Queueing on the semaphore would put every small request behind this one.
-	reserved := func(context.Context) (bool, error) { return c.reserve(total), nil }
-	if wait.PollUntilContextTimeout(c, 20*time.Millisecond, roomTimeout, false, reserved) != nil {
+	ctx, cancel := context.WithTimeout(c, roomTimeout)
+	defer cancel()
+	pauses := poll.Backoff{First: 20 * time.Millisecond, Longest: 20 * time.Millisecond}
+	if poll.Until(ctx, pauses, func() (bool, error) { return c.reserve(total), nil }) != nil {
 		return errBusy
 	}
 	return nil

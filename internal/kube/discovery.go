@@ -14,6 +14,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // How long the list of served kinds is believed. A kind that is missing from
@@ -180,7 +181,7 @@ func (c *Client) Locate(ctx context.Context, ref manifest.Ref) (Target, error) {
 // WaitServed waits until the kind of a new CustomResourceDefinition can be used.
 func (c *Client) WaitServed(ctx context.Context, gvk schema.GroupVersionKind) error {
 	giveUp := time.Now().Add(c.opts.RetryFor)
-	return Poll(ctx, func() (bool, error) {
+	return poll.Until(ctx, poll.Soon, func() (bool, error) {
 		_, err := c.Resolve(ctx, gvk)
 		if fault.Is(err, fault.NotFound) && time.Now().Before(giveUp) {
 			return false, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/ownership"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // usualObjectSize lets most answers be read in one piece.
@@ -71,7 +72,7 @@ func (c *Client) Require(ctx context.Context, t Target) (*manifest.Object, error
 
 // WaitGone waits until the object with that UID no longer exists.
 func (c *Client) WaitGone(ctx context.Context, t Target, uid types.UID) error {
-	err := Poll(ctx, func() (bool, error) {
+	err := poll.Until(ctx, poll.Soon, func() (bool, error) {
 		live, err := c.Get(ctx, t)
 		return live == nil || live.GetUID() != uid, err
 	})

@@ -3,8 +3,9 @@ package kube
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
+
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 type patienceKey struct{}
@@ -24,7 +25,7 @@ func (c *Client) Retry(ctx context.Context, work func() error) error {
 		patience = c.opts.RetryFor
 	}
 	var giveUp time.Time
-	pauses := backoff{growth: 2, longest: 2 * time.Second}
+	pauses := poll.Backoff{First: 10 * time.Millisecond, Longest: 3 * time.Second}
 	for {
 		err := work()
 		failed, ok := errors.AsType[*callError](err)
@@ -34,11 +35,11 @@ func (c *Client) Retry(ctx context.Context, work func() error) error {
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(patience)
 		}
-		wait := max(pauses.next(), failed.retryAfter)
+		wait := max(pauses.Next(), failed.retryAfter)
 		if time.Now().Add(wait).After(giveUp) {
 			return final{err}
 		}
-		if err := Sleep(ctx, wait); err != nil {
+		if err := poll.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
@@ -51,38 +52,3 @@ var errFinal = errors.New("not to be retried")
 
 func (f final) Unwrap() error      { return f.error }
 func (final) Is(target error) bool { return target == errFinal }
-
-// Poll asks until done says yes, soon at first and then less often.
-func Poll(ctx context.Context, done func() (bool, error)) error {
-	pauses := backoff{growth: 1.5, longest: time.Second}
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := Sleep(ctx, pauses.next()); err != nil {
-			return err
-		}
-	}
-}
-
-// backoff gives pauses that grow, each spread by half of its length either way.
-type backoff struct {
-	growth        float64
-	longest, last time.Duration
-}
-
-func (b *backoff) next() time.Duration {
-	const shortest = 5 * time.Millisecond
-	b.last = min(max(shortest, time.Duration(float64(b.last)*b.growth)), b.longest)
-	return b.last/2 + rand.N(b.last)
-}
-
-// Sleep waits for d, or returns why ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

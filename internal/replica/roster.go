@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
@@ -54,20 +55,14 @@ func (r *Roster) Place() Place { return *r.place.Load() }
 
 // Run has this replica count until ctx ends.
 func (r *Roster) Run(ctx context.Context) {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
 	var announced time.Time
-	for ctx.Err() == nil {
+	poll.Every(ctx, lookEvery, nil, func() {
 		if time.Since(announced) >= announceEvery {
 			announced = time.Now()
 			r.note(r.store.Announce(ctx, r.id, countsFor))
 		}
 		r.note(r.look(ctx))
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-		}
-	}
+	})
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	r.note(r.store.Withdraw(leaving, r.id))

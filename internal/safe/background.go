@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // Run runs work, and reports whether it ended without a panic, which it logs.
@@ -28,9 +30,7 @@ func Value[T any](work func() (T, error)) (result T, err error) {
 // until it returns or ctx ends.
 func Keep(ctx context.Context, loop func(context.Context)) {
 	for !Run(func() { loop(ctx) }) {
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
+		if poll.Sleep(ctx, time.Second) != nil {
 			return
 		}
 	}

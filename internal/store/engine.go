@@ -21,6 +21,8 @@ import (
 	"github.com/pressly/goose/v3"
 	"golang.org/x/sync/semaphore"
 	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // engine is a connection pool and all that differs between SQLite and MySQL.
@@ -109,14 +111,9 @@ func sqliteEngine(description, dsn string) (_ *engine, err error) {
 		writes: semaphore.NewWeighted(1), blobReads: semaphore.NewWeighted(1), indexHint: "INDEXED BY %s",
 		artifactsKey: "sqlite_autoindex_cd_artifacts_1",
 		// A migration is a transaction, so the loser of a race only has to look again.
-		exclusively: func(_ context.Context, migrate func() error) (err error) {
-			for range 5 {
-				if err = migrate(); err == nil {
-					break
-				}
-				time.Sleep(50 * time.Millisecond)
-			}
-			return err
+		exclusively: func(ctx context.Context, migrate func() error) error {
+			pauses := poll.Backoff{First: 75 * time.Millisecond, Longest: 75 * time.Millisecond}
+			return poll.Retry(ctx, 5, pauses, func(error) bool { return true }, migrate)
 		},
 	}
 	if e.reader, err = sqlx.Open("sqlite", dsn); err != nil {

@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"regexp"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	sqlitecodes "modernc.org/sqlite/lib"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // ErrUnavailable is in the chain of every error that the database's absence
@@ -69,11 +69,8 @@ func isOutage(err error) bool {
 func attempt(ctx context.Context, work func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := work(bounded)
-	for try := 1; try < 10 && isContention(err); try++ {
-		time.Sleep(rand.N(time.Duration(try) * 5 * time.Millisecond))
-		err = work(bounded)
-	}
+	pauses := poll.Backoff{First: 4 * time.Millisecond, Longest: 40 * time.Millisecond}
+	err := poll.Retry(bounded, 10, pauses, isContention, func() error { return work(bounded) })
 	switch {
 	case err == nil:
 		return nil

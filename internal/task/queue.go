@@ -16,6 +16,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/metrics"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
@@ -89,7 +90,7 @@ func (q *Queue) Run(ctx context.Context) {
 	var loops safe.Group
 	repeat := func(ctx context.Context, period time.Duration, early <-chan struct{}, do func(context.Context)) {
 		loops.Go(func() error {
-			every(ctx, period, early, do)
+			poll.Every(ctx, period, early, func() { safe.Run(func() { do(ctx) }) })
 			return nil
 		})
 	}
@@ -120,23 +121,6 @@ func (q *Queue) Stopping() bool {
 		return true
 	default:
 		return false
-	}
-}
-
-// every outlives a panic of do.
-func every(ctx context.Context, period time.Duration, early <-chan struct{}, do func(context.Context)) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		_ = safe.Call(func() error {
-			do(ctx)
-			return nil
-		})
-		select {
-		case <-ticker.C:
-		case <-early:
-		case <-ctx.Done():
-		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
@@ -92,7 +93,8 @@ func (q *Queue) Get(ctx context.Context, id string, wait time.Duration) (*Record
 	}
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	pauses := poll.Backoff{First: 5 * time.Millisecond, Longest: 250 * time.Millisecond}
+	for {
 		if a := q.attemptAt(id); a != nil {
 			select {
 			case <-a.done:
@@ -111,7 +113,7 @@ func (q *Queue) Get(ctx context.Context, id string, wait time.Duration) (*Record
 			return newRecord(*t)
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pauses.Next()):
 		case <-waiting.Done():
 		case <-q.stopping:
 			cancel()

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
@@ -145,7 +145,8 @@ func (t *turn) idleOf(p store.Peer) time.Duration {
 // await returns when a task may have finished or stalled.
 func (t *turn) await(ctx context.Context, id string) error {
 	q := t.attempt.q
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+	pauses := poll.Backoff{First: 5 * time.Millisecond, Longest: 250 * time.Millisecond}
+	for {
 		if local := q.attemptAt(id); local != nil && local.idle() < q.stallAfter {
 			select {
 			case <-local.done:
@@ -156,7 +157,7 @@ func (t *turn) await(ctx context.Context, id string) error {
 				return context.Cause(ctx)
 			}
 		}
-		if err := kube.Sleep(ctx, pause); err != nil {
+		if err := poll.Sleep(ctx, pauses.Next()); err != nil {
 			return err
 		}
 		found, err := t.store.Peer(ctx, id)

@@ -19,7 +19,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -28,6 +27,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -134,7 +134,8 @@ func call[T any](ctx context.Context, c *Client, method, path string, query url.
 
 func (c *Client) retry(ctx context.Context, method, target string, body []byte) ([]byte, error) {
 	var giveUp time.Time
-	for backoff := 100 * time.Millisecond; ; backoff = min(2*backoff, 5*time.Second) {
+	pauses := poll.Backoff{First: 100 * time.Millisecond, Longest: 5 * time.Second}
+	for {
 		reply, retryAfter, err := c.send(ctx, method, target, body)
 		if err == nil || ctx.Err() != nil || !c.mayPass(err) {
 			return reply, err
@@ -142,12 +143,12 @@ func (c *Client) retry(ctx context.Context, method, target string, body []byte) 
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(c.retryFor)
 		}
-		pause := max(retryAfter, backoff/2+rand.N(backoff/2))
+		pause := max(retryAfter, pauses.Next())
 		if pause > time.Until(giveUp) {
 			return nil, err
 		}
-		if stopped := sleep(ctx, pause); stopped != nil {
-			return nil, fmt.Errorf("%w, after: %w", stopped, err)
+		if poll.Sleep(ctx, pause) != nil {
+			return nil, fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
 	}
 }
@@ -226,13 +227,4 @@ func (c *Client) mayPass(err error) bool {
 		}
 	}
 	return true
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -77,11 +77,11 @@ func as[E error](t *testing.T, err error) E {
 }
 
 func TestClientBringsNoHeavyDependency(t *testing.T) {
-	for _, dir := range []string{".", "../apiv1", "../spinnaker"} {
+	for _, dir := range []string{".", "../apiv1", "../spinnaker", "../../internal/poll"} {
 		pkg, err := build.ImportDir(dir, 0)
 		Must(t, err)
 		for _, path := range pkg.Imports {
-			if strings.Contains(path, ".") && path != "github.com/google/uuid" && !strings.Contains(path, "/clouddriver/pkg/") {
+			if strings.Contains(path, ".") && path != "github.com/google/uuid" && !strings.Contains(path, "/clouddriver/pkg/") && !strings.HasSuffix(path, "/internal/poll") {
 				t.Errorf("%s imports %s", pkg.Name, path)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
@@ -82,7 +83,8 @@ func (c *Client) waitStable(ctx context.Context, written *Result, observe func(s
 		}
 		return unstable
 	}
-	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
+	backoff := poll.Backoff{First: 50 * time.Millisecond, Longest: 2 * time.Second}
+	for {
 		var still []apiv1.Object
 		var held []spinnaker.Manifest
 		for _, object := range pending {
@@ -114,8 +116,8 @@ func (c *Client) waitStable(ctx context.Context, written *Result, observe func(s
 		if len(held) == len(pending) {
 			return &PausedError{Manifests: held}
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return stopped(err)
+		if poll.Sleep(ctx, backoff.Next()) != nil {
+			return stopped(ctx.Err())
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
@@ -108,8 +109,8 @@ func (c *Client) poll(ctx context.Context, taskID string, observe func(string)) 
 			}
 		}
 		// A service with too many waiting callers answers at once.
-		if err := sleep(ctx, 250*time.Millisecond); err != nil {
-			return nil, err
+		if poll.Sleep(ctx, 250*time.Millisecond) != nil {
+			return nil, ctx.Err()
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 const (
@@ -88,7 +88,7 @@ func ask(ctx context.Context, through http.RoundTripper, work func(context.Conte
 		if x.failure == nil {
 			return none, errors.New("its credentials are malformed, or the answer holds no token")
 		}
-		if !first || !x.temporary || kube.Sleep(ctx, secondTry) != nil {
+		if !first || !x.temporary || poll.Sleep(ctx, secondTry) != nil {
 			return none, x.failure
 		}
 	}

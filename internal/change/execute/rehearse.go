@@ -13,6 +13,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 )
 
@@ -165,25 +166,19 @@ func (x *Execution) judgeAgain(ctx context.Context, s *state, changes []change) 
 // whileLagging tries again for a moment after a refusal that an earlier step
 // should have cured, since nothing tells when a cluster's caches have caught up.
 func (s *state) whileLagging(ctx context.Context, try func() error) error {
-	err := try()
-	for pause := 50 * time.Millisecond; mayBeLag(err) && pause < s.longestPause(); pause *= 2 {
-		if err := kube.Sleep(ctx, pause); err != nil {
-			return err
-		}
-		err = try()
-	}
-	return err
+	return poll.Retry(ctx, s.tries(), poll.Backoff{First: 75 * time.Millisecond, Longest: 10 * time.Second}, mayBeLag, try)
 }
 
-func (s *state) longestPause() time.Duration {
+// tries gives a cache about 1.5 s to catch up, or a controller about 14 s.
+func (s *state) tries() int {
 	switch {
 	case s.Removed:
 		// A quota is given back by a controller, and giving up would leave nothing.
-		return 10 * time.Second
+		return 9
 	case s.NewKind, s.Unchecked != nil && s.Unchecked.Until != nil:
-		return time.Second
+		return 6
 	}
-	return 0
+	return 1
 }
 
 // mayBeLag reports whether a refusal may come from a cache that is behind.

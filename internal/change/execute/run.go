@@ -16,6 +16,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/internal/task"
@@ -156,7 +157,7 @@ func Run[P any](ctx context.Context, x *Execution, change Change[P]) (carried Ca
 		}
 		resuming = false
 		x.listAll = x.listAll || stale
-		if err := kube.Sleep(ctx, rand.N(time.Duration(min(plans, 20))*10*time.Millisecond)); err != nil {
+		if err := poll.Sleep(ctx, rand.N(time.Duration(min(plans, 20))*10*time.Millisecond)); err != nil {
 			return carried, err
 		}
 	}

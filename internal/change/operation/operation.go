@@ -15,6 +15,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
@@ -85,7 +86,7 @@ func awaitController(ctx context.Context, x *execute.Execution, t kube.Target) e
 	}
 	return x.Task.Wait(ctx, "the controller of "+t.String(), func(ctx context.Context) error {
 		giveUp := time.Now().Add(10 * time.Second)
-		return kube.Poll(ctx, func() (bool, error) {
+		return poll.Until(ctx, poll.Soon, func() (bool, error) {
 			live, err := x.Client.Get(ctx, t)
 			if live == nil {
 				return true, err

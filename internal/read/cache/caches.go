@@ -18,6 +18,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/refs"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 )
 
@@ -71,7 +72,7 @@ func (c *Caches) Bytes() int { return int(c.held.Load()) }
 
 // Run drops the feeds that are no longer worth their room until ctx ends, and then stops them all.
 func (c *Caches) Run(ctx context.Context) {
-	for kube.Sleep(ctx, min(max(c.opts.IdleAfter/2, 50*time.Millisecond), 5*time.Second)) == nil {
+	for poll.Sleep(ctx, min(max(c.opts.IdleAfter/2, 50*time.Millisecond), 5*time.Second)) == nil {
 		safe.Run(c.sweep)
 	}
 	c.mu.Lock()

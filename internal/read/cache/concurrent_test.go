@@ -18,6 +18,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/refs"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
@@ -88,7 +89,7 @@ func (w *watched) await(what string, kind manifest.Kind, wanted func(*View) bool
 	ctx, cancel := context.WithTimeout(w.t.Context(), 2*time.Minute)
 	defer cancel()
 	for !wanted(w.read(ctx, w.accounts[0], kind)) {
-		if kube.Sleep(ctx, 10*time.Millisecond) != nil {
+		if poll.Sleep(ctx, 10*time.Millisecond) != nil {
 			w.t.Fatal("gave up waiting for " + what)
 		}
 	}
@@ -110,7 +111,7 @@ func TestReadsSeeWholeObjectsWhileEventsArriveAndFeedsAreDropped(t *testing.T) {
 	} {
 		for _, acct := range w.accounts {
 			readers.Go(func() {
-				for kube.Sleep(reading, pause) == nil {
+				for poll.Sleep(reading, pause) == nil {
 					view := w.read(reading, acct, kinds...)
 					for _, o := range append(view.List(manifest.ConfigMap, ""), view.OfApplication(manifest.ConfigMap, "shop")...) {
 						if o.Labels["a"] != o.Labels["b"] {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/health"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -34,7 +34,7 @@ const (
 func (h *Reader) Run(ctx context.Context) {
 	due := map[string]time.Time{}
 	var purged time.Time
-	for kube.Sleep(ctx, lookEvery) == nil {
+	for poll.Sleep(ctx, lookEvery) == nil {
 		h.warn(ctx, "cannot look for the outcomes of revisions", h.lookAtWatched(ctx, due))
 		if time.Since(purged) >= min(purgeEvery, time.Duration(h.Settings.Retention)) && h.Place().Rank == 0 {
 			purged = time.Now()

@@ -16,8 +16,8 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/fault"
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/read/summary"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -141,7 +141,7 @@ func (x *Index) cover(ctx context.Context, accounts []*account.Account, depth st
 		return nil, nil
 	}
 	began := time.Now()
-	err = kube.Poll(ctx, func() (bool, error) {
+	err = poll.Until(ctx, poll.Soon, func() (bool, error) {
 		if coverage, err = x.look(ctx, accounts, depth); err != nil {
 			return false, err
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/read/summary"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -92,7 +93,7 @@ func (all *Observers) Run(ctx context.Context) {
 	defer stop()
 	all.renew(ctx)
 	all.group.Start(func() {
-		for kube.Sleep(renewing, all.Lease/3) == nil {
+		for poll.Sleep(renewing, all.Lease/3) == nil {
 			all.renew(renewing)
 		}
 	})

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/read/summary"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -77,18 +77,18 @@ func (o *observer) hasEnded() bool {
 
 // retry spaces out the attempts at something that keeps failing.
 type retry struct {
-	pause time.Duration
-	at    time.Time
+	pauses poll.Backoff
+	at     time.Time
 }
 
-// later doubles the pause, up to a limit.
-func (r *retry) later(longest time.Duration) {
-	r.pause = min(2*r.pause+100*time.Millisecond, longest)
-	r.at = time.Now().Add(r.pause/2 + rand.N(r.pause/2))
+// later doubles the pause, within limits.
+func (r *retry) later(shortest, longest time.Duration) {
+	r.pauses.First, r.pauses.Longest = shortest, longest
+	r.at = time.Now().Add(r.pauses.Next())
 }
 
-// longestPause is the most that a failing cluster is left alone.
-const longestPause = 10 * time.Second
+// A failing cluster is left alone for between these two.
+const shortestPause, longestPause = 150 * time.Millisecond, 10 * time.Second
 
 // allowance has a busy cluster's changes written together, so that they take a tenth of the
 // time at most. A quiet cluster has saved some up, and its changes do not wait.
@@ -119,7 +119,7 @@ func (o *observer) run(ctx context.Context) {
 			rest = writing.spend(time.Since(began), time.Now())
 		}
 		o.asked = false
-		if kube.Sleep(ctx, rest) != nil {
+		if poll.Sleep(ctx, rest) != nil {
 			return
 		}
 		if !o.await(ctx) {
@@ -155,7 +155,7 @@ func (o *observer) step(ctx context.Context) error {
 	}
 	o.asked = true
 	if o.failure = o.greet(ctx); o.failure != nil {
-		o.retry.later(longestPause)
+		o.retry.later(shortestPause, longestPause)
 		o.giveUpResuming()
 		return o.writeAll(ctx)
 	}

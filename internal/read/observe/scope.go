@@ -117,7 +117,7 @@ func (o *observer) discover(ctx context.Context) {
 		}
 	}
 	if o.discovered, o.discoveryErr = time.Now(), err; err != nil {
-		o.rediscovery.later(longestPause)
+		o.rediscovery.later(shortestPause, longestPause)
 		return
 	}
 	o.custom, o.rediscovery = nil, retry{}

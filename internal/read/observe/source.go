@@ -111,10 +111,9 @@ func (o *observer) prepare(ctx context.Context, s *source) (listed bool) {
 	case kube.Denied(err):
 		o.sweep = o.sweep || !s.denied
 		s.denied, s.failure, s.seen, s.names = true, nil, nil, nil
-		s.retry.pause = max(s.retry.pause, longestPause/2)
-		s.retry.later(deniedPause)
+		s.retry.later(longestPause, deniedPause)
 	case err != nil:
-		s.retry.later(longestPause)
+		s.retry.later(shortestPause, longestPause)
 	}
 	return listed && err == nil && !s.polled
 }
@@ -214,9 +213,9 @@ func (o *observer) watchEnded(s *source, w *kube.Watch, resumeFrom string, longe
 		s.asOf = time.Now()
 	}
 	if lasted && s.opened {
-		s.retry.pause = 0
+		s.retry = retry{}
 	}
-	s.retry.later(longest)
+	s.retry.later(shortestPause, longest)
 	signal(o.wake)
 }
 
@@ -228,7 +227,7 @@ func (s *source) stop() {
 	if s.watch != nil {
 		s.watch.Stop()
 		s.watch = nil
-		s.retry.later(longestPause)
+		s.retry.later(shortestPause, longestPause)
 	}
 }
 

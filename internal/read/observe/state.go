@@ -6,11 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/read/index"
 	"github.com/clouddriver/clouddriver/internal/read/summary"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -28,14 +29,10 @@ type ledger struct {
 
 // persist does work for each claim, and waits out an absent database. It fails only if the observer must stop.
 func (o *observer) persist(ctx context.Context, work func(context.Context, *ledger) error) error {
+	pauses := poll.Backoff{First: shortestPause, Longest: 2 * time.Second}
+	absent := func(err error) bool { return fault.Is(err, fault.Unavailable) }
 	for i := range o.ledgers {
-		err := work(ctx, &o.ledgers[i])
-		for pauses := (retry{}); fault.Is(err, fault.Unavailable); {
-			pauses.later(longestPause / 5)
-			if err = kube.Sleep(ctx, time.Until(pauses.at)); err == nil {
-				err = work(ctx, &o.ledgers[i])
-			}
-		}
+		err := poll.Retry(ctx, math.MaxInt, pauses, absent, func() error { return work(ctx, &o.ledgers[i]) })
 		if err != nil {
 			o.giveUp(ctx, err)
 			return err
@@ -65,7 +62,7 @@ func (o *observer) giveUp(ctx context.Context, why error) {
 			// The warning must do, if this fails too.
 			_ = o.save(ctx, &o.ledgers[i], state)
 		}
-		_ = kube.Sleep(ctx, o.Lease)
+		_ = poll.Sleep(ctx, o.Lease)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/safe"
 )
 
@@ -127,12 +128,7 @@ func (m *memo[T]) claim(asked time.Time) (loading <-chan struct{}, due bool) {
 func (m *memo[T]) keepLoading(ctx context.Context) {
 	for due := true; due; _, due = m.claim(time.Time{}) {
 		again := m.run(ctx)
-		if again.IsZero() {
-			return
-		}
-		select {
-		case <-time.After(time.Until(again)):
-		case <-ctx.Done():
+		if again.IsZero() || poll.Sleep(ctx, time.Until(again)) != nil {
 			return
 		}
 	}

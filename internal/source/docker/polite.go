@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 const (
@@ -63,12 +64,7 @@ func (t *politeTransport) wait(req *http.Request) error {
 	case left > longestWait:
 		return fault.New(fault.Unavailable, "the registry's rate limit allows no request for another %s", left.Round(time.Second))
 	}
-	select {
-	case <-time.After(left):
-		return nil
-	case <-req.Context().Done():
-		return req.Context().Err()
-	}
+	return poll.Sleep(req.Context(), left)
 }
 
 func isBusy(status int) bool {

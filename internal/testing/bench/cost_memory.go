@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
@@ -232,7 +232,7 @@ func (b *bench) silentCluster(ctx context.Context) error {
 			}
 			return nil
 		})
-		return errors.Join(err, kube.Sleep(ctx, thenWait), d.get(ctx, "/ready"))
+		return errors.Join(err, poll.Sleep(ctx, thenWait), d.get(ctx, "/ready"))
 	})
 	b.judgeMemory(fmt.Sprintf("Twelve waiting 40 MB requests, %d accepted", accepted.Load()), used, admittedAim)
 	if err == nil && len(proxy.Calls(testbed.Any)) == 0 {

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
@@ -167,7 +167,7 @@ func (b *bench) startHeldDeletes(ctx context.Context, d *driver, n int) (tasks [
 		if err != nil || !slices.ContainsFunc(held, untouched) {
 			return tasks, err
 		}
-		if err := kube.Sleep(ctx, 50*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}

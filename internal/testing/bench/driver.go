@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // driver is a Clouddriver, of any make, and the namespace that it works in.
@@ -58,7 +58,7 @@ func isPutOff(err error) bool {
 func (d *driver) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	for {
 		reply, err := d.callOnce(ctx, method, path, body)
-		if !d.insists || !isPutOff(err) || kube.Sleep(ctx, time.Second) != nil {
+		if !d.insists || !isPutOff(err) || poll.Sleep(ctx, time.Second) != nil {
 			return reply, err
 		}
 	}

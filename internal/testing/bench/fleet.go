@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/bench/fleetsim"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
@@ -129,7 +129,7 @@ func (f *fleet) startReplica(ctx context.Context, database string) (*replica, er
 	var beside sync.WaitGroup
 	beside.Go(func() { f.pollAsGate(ctx, d) })
 	beside.Go(func() {
-		for kube.Sleep(ctx, 100*time.Millisecond) == nil {
+		for poll.Sleep(ctx, 100*time.Millisecond) == nil {
 			if d.process.memory().peak > float64(f.memoryCap) {
 				f.abort(fmt.Errorf("the service passed the memory cap of %d MiB, and was killed", f.memoryCap))
 			}
@@ -150,7 +150,7 @@ func (d driver) as(user string) *driver {
 
 // pollAsGate accepts a 503, which is the answer until some cluster has been read.
 func (f *fleet) pollAsGate(ctx context.Context, d *driver) {
-	for next := time.Now(); kube.Sleep(ctx, time.Until(next)) == nil; next = next.Add(30 * time.Second) {
+	for next := time.Now(); poll.Sleep(ctx, time.Until(next)) == nil; next = next.Add(30 * time.Second) {
 		for _, path := range []string{"/applications?restricted=false&expand=true", "/credentials?expand=true"} {
 			if err := d.get(ctx, path); err != nil && ctx.Err() == nil && statusOf(err) != http.StatusServiceUnavailable {
 				f.abort(fmt.Errorf("poll as Gate does: %w", err))
@@ -214,12 +214,8 @@ func note(what string, figure any) { fmt.Printf("  %-50s %v\n", what, figure) }
 func until(ctx context.Context, what string, pause time.Duration, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := kube.Sleep(ctx, pause); err != nil {
-			return fmt.Errorf("wait for %s: %w", what, err)
-		}
+	if err := poll.Until(ctx, poll.Backoff{First: pause, Longest: pause}, done); err != nil {
+		return fmt.Errorf("wait for %s: %w", what, err)
 	}
+	return nil
 }

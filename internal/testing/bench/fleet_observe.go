@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // observing is what it took to read the fleet, and then to keep up with it while nothing changed.
@@ -67,7 +67,7 @@ func (f *fleet) observe(ctx context.Context, replicas ...*replica) (used observi
 		return used, err
 	}
 	note("Cold start", used.cold)
-	used.quiet, err = f.during(func() error { return kube.Sleep(ctx, f.fleetOptions.quiet) }, replicas...)
+	used.quiet, err = f.during(func() error { return poll.Sleep(ctx, f.fleetOptions.quiet) }, replicas...)
 	note("Quiet", used.quiet)
 	return used, err
 }

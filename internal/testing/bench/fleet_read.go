@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/bench/fleetsim"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
@@ -171,7 +171,7 @@ func (f *fleet) history(ctx context.Context, r *replica) (err error) {
 			return err
 		}
 		// MySQL goes on flushing for a moment, and would charge that to the reads.
-		if err := kube.Sleep(ctx, 2*time.Second); err != nil {
+		if err := poll.Sleep(ctx, 2*time.Second); err != nil {
 			return err
 		}
 		for i := range reads {

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
@@ -133,7 +133,7 @@ func (c *cluster) catchUp(ctx context.Context, namespace string) error {
 		})
 		err = c.watchErr
 		c.mu.Unlock()
-		err = errors.Join(err, kube.Sleep(ctx, 25*time.Millisecond))
+		err = errors.Join(err, poll.Sleep(ctx, 25*time.Millisecond))
 	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -30,7 +30,7 @@ func (s *system) call(ctx context.Context, replica int, method, path string, bod
 		default:
 			return fmt.Errorf("%s %s: status %d: %s", method, path, status, text)
 		}
-		if err := kube.Sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
@@ -111,7 +111,7 @@ func (d *director) awaitOlderThan(ctx context.Context, age time.Duration) {
 		return false
 	}
 	for anyOld() {
-		if kube.Sleep(ctx, 10*time.Millisecond) != nil {
+		if poll.Sleep(ctx, 10*time.Millisecond) != nil {
 			return
 		}
 	}
@@ -140,7 +140,7 @@ func freeze(ctx context.Context, r *testbed.Replica) error {
 	if err := r.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
-	return errors.Join(kube.Sleep(ctx, lease*3/2), r.Signal(syscall.SIGCONT))
+	return errors.Join(poll.Sleep(ctx, lease*3/2), r.Signal(syscall.SIGCONT))
 }
 
 func terminate(ctx context.Context, r *testbed.Replica) error {

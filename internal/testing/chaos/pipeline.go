@@ -14,8 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
@@ -189,7 +189,7 @@ func (p *pipeline) settle(ctx context.Context) error {
 			}
 			break
 		}
-		if err := kube.Sleep(ctx, 25*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 25*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/clouddriver/clouddriver/internal/kube"
+	"github.com/clouddriver/clouddriver/internal/poll"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
@@ -122,7 +122,7 @@ func (r *restore) reindexAccount(ctx context.Context, account string) error {
 		if err != nil || !task.Status.Failed {
 			return err
 		}
-		if err := kube.Sleep(ctx, 200*time.Millisecond); err != nil {
+		if err := poll.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return errors.Join(err, errors.New(task.Status.Status))
 		}
 	}

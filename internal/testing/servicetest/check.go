@@ -2,6 +2,7 @@ package servicetest
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/clouddriver/clouddriver/internal/poll"
 )
 
 // Must fails the test on an error.
@@ -44,12 +47,12 @@ func Contains(t testing.TB, text string, parts ...string) {
 // limit only ends a test that would hang.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	giveUp := time.Now().Add(2 * time.Minute)
-	for pause := 10 * time.Millisecond; !done(); pause = min(2*pause, 250*time.Millisecond) {
-		if time.Now().After(giveUp) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-		time.Sleep(pause)
+	// A test's own context has ended by the time that its clean-ups run.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	pauses := poll.Backoff{First: 10 * time.Millisecond, Longest: 250 * time.Millisecond}
+	if poll.Until(ctx, pauses, func() (bool, error) { return done(), nil }) != nil {
+		t.Fatalf("gave up waiting for %s", what)
 	}
 }
 
