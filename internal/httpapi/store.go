@@ -64,7 +64,7 @@ func (s *server) artifacts(c *call, filter store.ArtifactFilter, keep func(store
 	}
 	items, err := s.Versions.Stored(c, rows.Items)
 	if err == nil {
-		err = s.Versions.Credit(c, items)
+		err = s.Versions.AddLastChanges(c, items)
 	}
 	return apiv1.List[apiv1.Artifact]{Items: items, NextPageToken: rows.NextPageToken}, err
 }
@@ -86,7 +86,7 @@ func (s *server) versions(c *call) (list apiv1.List[apiv1.Artifact], _ error) {
 			a.CreatedAt.Before(f.Since) || !f.Until.IsZero() && a.CreatedAt.After(f.Until)
 	})
 	if err == nil {
-		err = s.Versions.Credit(c, versions)
+		err = s.Versions.AddLastChanges(c, versions)
 	}
 	return apiv1.List[apiv1.Artifact]{Items: versions}, err
 }

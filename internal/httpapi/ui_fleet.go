@@ -127,7 +127,7 @@ func (s *server) releaseRows(c *call, visit func(apiv1.Release) bool) ([]apiv1.U
 
 func (s *server) found(c *call) (list apiv1.List[apiv1.Workload], err error) {
 	image, config := c.filter("image"), c.filter("config")
-	asked := fleet.Question{Telltale: ui.Telltale(image, config)}
+	asked := fleet.Question{RowText: ui.Telltale(image, config)}
 	if len(image) > 0 {
 		asked.OnlyImage = image.MatchesImage
 	}

@@ -13,7 +13,7 @@ import (
 
 // Pins and removals keep a cleanup from deleting what a deploy binds.
 //
-// A deploy commits its pins and then calls Rescue. A cleanup commits its
+// A deploy commits its pins and then calls WithdrawRemovals. A cleanup commits its
 // proposal and then calls Pinners. Each reads after it has written, so at least
 // one sees the other: either the cleanup keeps the object, or the deploy
 // withdraws the proposal, or the proposal is already final and the deploy plans
@@ -85,9 +85,9 @@ type Removal struct {
 	Confirmed bool `db:"confirmed"`
 }
 
-// Rescue withdraws every proposal to remove those objects. It returns the
+// WithdrawRemovals withdraws every proposal to remove those objects. It returns the
 // removals for which that is too late.
-func (s *Store) Rescue(ctx context.Context, uids []string) ([]Removal, error) {
+func (s *Store) WithdrawRemovals(ctx context.Context, uids []string) ([]Removal, error) {
 	proposed, err := listIn[string](ctx, s.engine, uids, `SELECT uid FROM cd_removals WHERE uid IN (?)`)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func TestARemovalCanBeWithdrawnUntilItIsFinal(t *testing.T) {
 			return len(final) == 1
 		}
 		doomed := func(uids ...string) []Removal {
-			doomed, err := s.Rescue(ctx, uids)
+			doomed, err := s.WithdrawRemovals(ctx, uids)
 			must(t, err)
 			return doomed
 		}
@@ -107,7 +107,7 @@ func TestARacingDeployAndCleanupNeverBothWin(t *testing.T) {
 			sides := []func() error{
 				func() error {
 					planErr := s.SavePlan(ctx, deploy, []byte("plan"), []Pin{pin}, true)
-					doomed, err := s.Rescue(ctx, []string{pin.UID})
+					doomed, err := s.WithdrawRemovals(ctx, []string{pin.UID})
 					bound = len(doomed) == 0
 					return errors.Join(planErr, err)
 				},

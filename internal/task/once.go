@@ -62,11 +62,11 @@ func (r *Run) decodeMarks() error {
 	return nil
 }
 
-// Attempt sends a write that must not be repeated, between a record of the
+// WriteOnce sends a write that must not be repeated, between a record of the
 // intent and one of its completion. If the answer is lost the intent remains,
 // and the caller must find out from the cluster what happened before it
-// attempts the write again. Before is kept in the clear.
-func (r *Run) Attempt(ctx context.Context, key, before string, write func() error) error {
+// sends the write again. Before is kept in the clear.
+func (r *Run) WriteOnce(ctx context.Context, key, before string, write func() error) error {
 	earlier, err := r.Marked(key)
 	if err != nil {
 		return err

@@ -248,7 +248,7 @@ func TestLaterAttemptGetsPlanAndMarksAndFencesTheEarlier(t *testing.T) {
 				if err := run.SavePlan(ctx, "the plan", nil); err != nil {
 					return nil, err
 				}
-				return nil, run.Attempt(ctx, "write", "before", func() error {
+				return nil, run.WriteOnce(ctx, "write", "before", func() error {
 					earlier.Store(run)
 					return store.ErrUnavailable
 				})

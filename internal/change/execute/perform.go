@@ -218,7 +218,7 @@ func (x *Execution) send(ctx context.Context, s *state) (after *manifest.Object,
 	if s.Once == "" {
 		return x.Client.Send(ctx, s.write)
 	}
-	err = x.Task.Attempt(ctx, s.Once, s.lastOnceWriter(), func() (err error) {
+	err = x.Task.WriteOnce(ctx, s.Once, s.lastOnceWriter(), func() (err error) {
 		after, err = x.Client.Send(ctx, s.write)
 		return err
 	})

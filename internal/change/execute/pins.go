@@ -65,7 +65,7 @@ func (x *Execution) rescue(ctx context.Context, pins []store.Pin, states []*stat
 			uids = append(uids, pin.UID)
 		}
 	}
-	removals, err := x.executor.Store.Rescue(ctx, uids)
+	removals, err := x.executor.Store.WithdrawRemovals(ctx, uids)
 	if err != nil {
 		return err
 	}

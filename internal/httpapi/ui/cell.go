@@ -101,7 +101,7 @@ func cellsOf(g fleet.Group) []cell {
 	cells := make([]cell, len(g.Workloads))
 	for i, w := range g.Workloads {
 		cells[i] = newCell(w)
-		cells[i].Drift = g.Odd[w.Account]
+		cells[i].Drift = g.ByAccount[w.Account]
 		_, cells[i].LastSeen = slices.BinarySearch(g.Stale, w.Account)
 	}
 	return cells

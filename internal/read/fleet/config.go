@@ -138,7 +138,7 @@ func (f *Fleet) nameInUse(ctx context.Context, r *reading, ref manifest.Ref) (st
 	}
 	maps.DeleteFunc(configs, func(name string, _ *summary.Object) bool { return name != ref.Name && plainName(name) != ref.Name })
 	used := map[string]bool{}
-	filter := store.WorkloadFilter{Accounts: r.coverage.Names(), Namespace: ref.Namespace, Holding: Question{Config: ref}.telltale(), Limit: rowsAtOnce}
+	filter := store.WorkloadFilter{Accounts: r.coverage.Names(), Namespace: ref.Namespace, Holding: Question{Config: ref}.rowText(), Limit: rowsAtOnce}
 	err = r.each(ctx, f.Index.Store.Workloads, filter, func(w workload) bool {
 		for _, use := range w.stored.Wanted.Configs {
 			used[use.Name] = used[use.Name] || use.Kind == ref.Kind && w.standing() == 2

@@ -11,8 +11,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// Credit adds to each version who last changed it through this service, or made it current again.
-func (v *Versions) Credit(ctx context.Context, artifacts []apiv1.Artifact) error {
+// AddLastChanges adds to each version who last changed it through this service, or made it current again.
+func (v *Versions) AddLastChanges(ctx context.Context, artifacts []apiv1.Artifact) error {
 	terms := make([]string, len(artifacts))
 	for i, a := range artifacts {
 		terms[i] = revision.ChangedTerm(a.Account, manifest.Ref{Kind: manifest.KindOfArtifact(a.Type), Namespace: a.Namespace, Name: a.Reference})

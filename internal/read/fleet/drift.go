@@ -87,8 +87,8 @@ func holdingsOf(w *workload) holdings {
 // compare takes the accounts that should have the workload.
 func compare(key GroupKey, peers []workload, rules Rules, expected []string) Group {
 	g := Group{
-		Drift: apiv1.Drift{Application: key.Application, Kind: key.Kind, Name: key.Name, Namespace: key.Namespace},
-		Odd:   map[string][]apiv1.DifferenceKind{}, Workloads: make([]apiv1.Workload, len(peers)),
+		Drift:     apiv1.Drift{Application: key.Application, Kind: key.Kind, Name: key.Name, Namespace: key.Namespace},
+		ByAccount: map[string][]apiv1.DifferenceKind{}, Workloads: make([]apiv1.Workload, len(peers)),
 	}
 	var current []*workload
 	has := make(map[string]bool, len(peers))
@@ -164,8 +164,8 @@ func (g *Group) add(rules Rules, kind apiv1.DifferenceKind, a aspect, values []a
 
 func (g *Group) mark(kind apiv1.DifferenceKind, accounts []string) {
 	for _, account := range accounts {
-		if !slices.Contains(g.Odd[account], kind) {
-			g.Odd[account] = append(g.Odd[account], kind)
+		if !slices.Contains(g.ByAccount[account], kind) {
+			g.ByAccount[account] = append(g.ByAccount[account], kind)
 		}
 	}
 }

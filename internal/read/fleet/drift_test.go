@@ -127,7 +127,7 @@ func TestWorkloadsAreMatchedAndCompared(t *testing.T) {
 			for _, d := range g.Differences {
 				kinds = append(kinds, d.Kind)
 			}
-			got = append(got, fmt.Sprint(g.Namespace, " ", kinds, slices.Sorted(maps.Keys(g.Odd))))
+			got = append(got, fmt.Sprint(g.Namespace, " ", kinds, slices.Sorted(maps.Keys(g.ByAccount))))
 		}
 		if diff := cmp.Diff(tc.want, strings.Join(got, "; ")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)

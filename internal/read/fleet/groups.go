@@ -22,9 +22,9 @@ type Group struct {
 	// Workloads has one for each account and namespace, in their order. Of a versioned workload
 	// it is the version that serves, with the pods of the other versions beside its own.
 	Workloads []apiv1.Workload
-	// Odd says what is wrong in each account, and how it differs from most others. Where no
+	// ByAccount says what is wrong in each account, and how it differs from most others. Where no
 	// value has more accounts than the rest, all of them differ.
-	Odd map[string][]apiv1.DifferenceKind
+	ByAccount map[string][]apiv1.DifferenceKind
 	// Stale are the accounts whose workloads are as they were last seen.
 	Stale []string
 }
@@ -63,7 +63,7 @@ func (f *Fleet) Groups(ctx context.Context, q Query, rules Rules, after *GroupKe
 	})
 	// An application that is nowhere must not pass for one that is the same everywhere.
 	if lacking := r.expected(rules, manifest.Deployment); err == nil && !found && after == nil && q.Application != "" && len(lacking) > 0 {
-		g := Group{Drift: apiv1.Drift{Application: summary.Fold(q.Application)}, Odd: map[string][]apiv1.DifferenceKind{}}
+		g := Group{Drift: apiv1.Drift{Application: summary.Fold(q.Application)}, ByAccount: map[string][]apiv1.DifferenceKind{}}
 		if g.addMissing(rules, lacking); len(g.Differences) > 0 {
 			visit(g)
 		}

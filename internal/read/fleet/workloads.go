@@ -32,11 +32,11 @@ type Question struct {
 	Stale bool
 	// At asks how things were then.
 	At time.Time
-	// OnlyImage and OnlyConfig, if set, must each take one. Telltale is then a text that
+	// OnlyImage and OnlyConfig, if set, must each take one. RowText is then a text that
 	// is in the index's row of every workload which they take, or "".
 	OnlyImage  func(apiv1.Image) bool
 	OnlyConfig func(apiv1.Config) bool
-	Telltale   string
+	RowText    string
 }
 
 // Workloads returns up to limit workloads that follow a key, which may be nil.
@@ -49,7 +49,7 @@ func (f *Fleet) Workloads(ctx context.Context, q Query, asked Question, after *W
 	}
 	filter := r.filter()
 	filter.After = &store.IndexRow{Account: after.Account, Namespace: after.Namespace, Kind: manifest.Kind(after.Kind), Name: after.Name}
-	filter.Holding, filter.At, filter.Limit = asked.telltale(), asked.At, limit
+	filter.Holding, filter.At, filter.Limit = asked.rowText(), asked.At, limit
 	if !asked.At.IsZero() {
 		f.coverPast(r, asked.At)
 	}
@@ -106,9 +106,9 @@ func (f *Fleet) coverPast(r *reading, at time.Time) {
 	}
 }
 
-// telltale returns a text that is in the row of every workload which matches, or "".
-func (q Question) telltale() string {
-	text := cmp.Or(q.Config.Name, q.Telltale)
+// rowText returns a text that is in the row of every workload which matches, or "".
+func (q Question) rowText() string {
+	text := cmp.Or(q.Config.Name, q.RowText)
 	switch {
 	case q.Image != "":
 		text = q.Image[strings.LastIndexByte(q.Image, '@')+1:]

@@ -22,7 +22,7 @@ func TestWhichImagesAQuestionFinds(t *testing.T) {
 		stored := pods(web("a/x", "other:1"), tc.image)
 		for _, asked := range strings.Fields(tc.finds + " " + tc.misses) {
 			q := Question{Image: asked}
-			found := q.matches(describe(stored, false).Workload) && strings.Contains(string(summary.Encode(stored)), q.telltale())
+			found := q.matches(describe(stored, false).Workload) && strings.Contains(string(summary.Encode(stored)), q.rowText())
 			if found != strings.Contains(" "+tc.finds+" ", " "+asked+" ") {
 				t.Errorf("for %s, %s is found: %t", asked, tc.image, found)
 			}
