@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -82,6 +83,10 @@ func LastAppliedOf(live *Object) *Object {
 	}
 	return applied
 }
+
+// AsSubmitted returns live as it was deployed, before any controller added to it.
+// If it has no record of that, it is returned as it is.
+func AsSubmitted(live *Object) *Object { return cmp.Or(LastAppliedOf(live), live) }
 
 // hasValues tells a real status from the empty one that generators emit.
 func hasValues(value any) bool {

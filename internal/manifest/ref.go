@@ -99,6 +99,12 @@ func VersionOf(live *Object) (name string, number int, ok bool) {
 	return name, number, ok && stamped
 }
 
+// IsVersion reports whether a live object, which may be nil, is a version.
+func IsVersion(live *Object) bool {
+	_, _, ok := VersionOf(live)
+	return ok
+}
+
 // NamesByNamespace groups objects as Orca's results do. It is never nil.
 func NamesByNamespace(refs []Ref) map[string][]string {
 	names := map[string][]string{}

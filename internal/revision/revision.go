@@ -106,6 +106,8 @@ type Use struct {
 	Reason    string     `json:"reason"`
 	// Digest is set if what was bound is a version.
 	Digest string `json:"digest,omitempty"`
+	// PlainDigest is set if it is an unversioned ConfigMap that was there already.
+	PlainDigest string `json:"plainDigest,omitempty"`
 	// Rotated is set by MarkRotated, and is not stored.
 	Rotated bool `json:"-"`
 }

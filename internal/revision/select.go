@@ -3,10 +3,12 @@ package revision
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/manifest/refs"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
@@ -36,6 +38,26 @@ func (s *Selection) add(r *Revision) {
 		s.Revisions = append(s.Revisions, r)
 		slices.SortFunc(s.Revisions, func(a, b *Revision) int { return cmp.Compare(a.ID, b.ID) })
 	}
+}
+
+// ConfigMaps returns the digests of those that the selection deploys or only names,
+// by their names in the cluster.
+func (s *Selection) ConfigMaps() map[manifest.Ref]string {
+	named, deployed := map[manifest.Ref]string{}, map[manifest.Ref]string{}
+	for _, r := range s.Revisions {
+		for _, o := range r.Objects {
+			if o.Ref().Kind == manifest.ConfigMap && o.Written() {
+				deployed[o.Ref()] = o.Data
+			}
+			for _, use := range o.Uses {
+				if digest := cmp.Or(use.Digest, use.PlainDigest); digest != "" && use.Type == string(refs.ConfigMap) {
+					named[manifest.Ref{Kind: manifest.ConfigMap, Namespace: o.Namespace, Name: use.Reference}] = digest
+				}
+			}
+		}
+	}
+	maps.Copy(named, deployed)
+	return named
 }
 
 // release is the revisions that went out together, newest first: those of one

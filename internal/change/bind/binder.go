@@ -9,7 +9,6 @@
 package bind
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,8 +63,10 @@ type Binder struct {
 	versioned map[manifest.Ref][]string
 	result    Result
 	bound     map[[4]string]bool
-	// digests holds the content of each version that has been bound, by consumer and field.
-	digests map[boundAt]string
+	// contents holds what each field has been bound to.
+	contents map[boundAt]Content
+	// differs holds the ConfigMaps that have been warned of for lacking a revision's content.
+	differs map[kube.Target]bool
 	// runsPods says that some object of the request names an image.
 	runsPods bool
 }
@@ -99,8 +100,9 @@ func (p Policy) New(known *facts.Facts, req Request) *Binder {
 	offer := req.Offer
 	b := &Binder{
 		Request: req, policy: p, facts: known, result: Result{Artifacts: []spinnaker.Artifact{}},
-		offered: map[[2]string][]*offered{}, provided: map[manifest.Ref]*provided{}, versioned: map[manifest.Ref][]string{}, bound: map[[4]string]bool{},
-		digests: map[boundAt]string{},
+		offered: map[[2]string][]*offered{}, provided: map[manifest.Ref]*provided{},
+		versioned: map[manifest.Ref][]string{}, bound: map[[4]string]bool{},
+		contents: map[boundAt]Content{}, differs: map[kube.Target]bool{},
 	}
 	for i, artifact := range slices.Concat(offer.Required, offer.Optional) {
 		key := [2]string{artifact.Type, artifact.Name}
@@ -222,17 +224,36 @@ func (b *Binder) Bind(c Consumer) ([]apiv1.Binding, error) {
 			Name: site.Name, Reference: d.reference, Rule: d.rule, Reason: d.reason,
 		})
 		b.keep(d)
-		if _, _, isVersion := manifest.VersionOf(d.live); isVersion && d.digest == "" && manifest.RefOf(d.live).Kind.IsConfig() {
-			d.digest = b.facts.Digest(cmp.Or(manifest.LastAppliedOf(d.live), d.live))
-		}
-		b.digests[boundAt{c.Ref, site.Path}] = d.digest
+		b.contents[boundAt{c.Ref, site.Path}] = b.contentOf(d)
 	}
 	return bindings, nil
 }
 
-// DigestAt returns the content of the version that a field has been bound to, or "".
-func (b *Binder) DigestAt(consumer manifest.Ref, field string) string {
-	return b.digests[boundAt{consumer, field}]
+// Content is the digest of what a field has been bound to. At most one is set.
+type Content struct {
+	// Version is that of a version of config.
+	Version string
+	// Plain is that of a live ConfigMap that has no versions.
+	Plain string
+}
+
+// ContentAt returns what a consumer's field has been bound to.
+func (b *Binder) ContentAt(consumer manifest.Ref, field string) Content {
+	return b.contents[boundAt{consumer, field}]
+}
+
+func (b *Binder) contentOf(d *decision) Content {
+	if d.digest != "" || d.live == nil {
+		return Content{Version: d.digest}
+	}
+	kind := manifest.RefOf(d.live).Kind
+	switch {
+	case kind.IsConfig() && manifest.IsVersion(d.live):
+		return Content{Version: b.facts.Digest(manifest.AsSubmitted(d.live))}
+	case kind == manifest.ConfigMap:
+		return Content{Plain: b.facts.Digest(d.live)}
+	}
+	return Content{}
 }
 
 func (b *Binder) bindSite(c Consumer, site refs.Site, liveSites []refs.Site, off bool) (*decision, error) {

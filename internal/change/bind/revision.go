@@ -56,7 +56,32 @@ func (b *Binder) fromRevision(r reference) (*decision, error) {
 	if fault.Is(err, fault.Forbidden) && (r.recorded.Reference != r.Name || r.recorded.Digest != "") {
 		return nil, fault.New(fault.Invalid, "%s, and which version has the revision's content is unknown: %v", r, err)
 	}
+	b.warnOfOtherContent(r, d, err)
 	return d, err
+}
+
+// warnOfOtherContent is for an unversioned ConfigMap that the revision only names.
+// Such config often differs between accounts on purpose, so it fails nothing.
+func (b *Binder) warnOfOtherContent(r reference, d *decision, unknown error) {
+	had := r.recorded.PlainDigest
+	if had == "" || b.Replay.Keeps(r.target.Ref()) || r.Name == manifest.ClusterCA || b.differs[r.target] {
+		return
+	}
+	var how string
+	switch {
+	case fault.Is(unknown, fault.Forbidden):
+		how = "cannot be read, so it may have other content than the revision ran with"
+	case unknown == nil && d == nil:
+		how = "does not exist, though the revision ran with it"
+	case d == nil || d.live == nil || b.facts.Digest(d.live) == had:
+		return
+	case b.Replay.Elsewhere && manifest.Flag(d.live, manifest.PerAccount, false):
+		return
+	default:
+		how = "has other content than the revision ran with"
+	}
+	b.differs[r.target] = true
+	b.Warn("%s %s. The revision only names it, so deploy that content if it is wanted, or accept this with keep", r.target, how)
 }
 
 func (b *Binder) replay(r reference, use revision.Use) (*decision, error) {

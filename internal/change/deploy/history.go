@@ -59,6 +59,9 @@ func (d *deployment) entryOf(s *step) revision.Object {
 		if i < len(s.Digests) {
 			use.Digest = s.Digests[i]
 		}
+		if i < len(s.PlainDigests) {
+			use.PlainDigest = s.PlainDigests[i]
+		}
 		o.Uses = append(o.Uses, use)
 	}
 	return o

@@ -87,8 +87,9 @@ type entry struct {
 	// Source is the manifest's place among the deployment's, counted from 1.
 	Source int `json:"source,omitempty"`
 	Stage  int `json:"stage,omitempty"`
-	// Digests has the content of the version that each binding is to, or "".
+	// Digests and PlainDigests have an entry for each binding; see revision.Use.
 	Digests          []string           `json:"digests,omitempty"`
+	PlainDigests     []string           `json:"plainDigests,omitempty"`
 	Data             string             `json:"data,omitempty"`
 	Withheld         bool               `json:"withheld,omitempty"`
 	WasVersioned     bool               `json:"wasVersioned,omitempty"`

@@ -83,7 +83,9 @@ func (p *planner) bindAndName(s *step, index int) error {
 		return err
 	}
 	for _, binding := range s.Bindings {
-		s.Digests = append(s.Digests, p.binder.DigestAt(consumer.Ref, binding.Field))
+		content := p.binder.ContentAt(consumer.Ref, binding.Field)
+		s.Digests = append(s.Digests, content.Version)
+		s.PlainDigests = append(s.PlainDigests, content.Plain)
 	}
 	if s.kind().IsConfig() {
 		s.Data = p.digestOf(s)

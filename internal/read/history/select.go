@@ -105,6 +105,21 @@ func (c *choice) changed(ctx context.Context, r *revision.Revision) string {
 	return ""
 }
 
+// editsOf returns a warning for each ConfigMap that no longer has its digest.
+func (c *choice) editsOf(ctx context.Context, digests map[manifest.Ref]string) (warnings []string) {
+	for ref, digest := range digests {
+		live, _, err := c.read(ctx, c.Account, ref)
+		switch {
+		case err != nil:
+			warnings = append(warnings, fmt.Sprintf("cannot tell whether %s has changed since the release: %v", ref, err))
+		case live != nil && c.Store.Keys().Digest(live) != digest:
+			warnings = append(warnings, fmt.Sprintf("%s of account %s has changed since the release, and that change is not promoted", ref, c.Account))
+		}
+	}
+	slices.Sort(warnings)
+	return warnings
+}
+
 func (c *choice) answer(selection revision.Selection, err error) (apiv1.Selection, error) {
 	answer := apiv1.Selection{Warnings: append([]string{}, selection.Warnings...)}
 	for _, r := range selection.Revisions {
@@ -172,6 +187,9 @@ func (h *Reader) Current(ctx context.Context, scope Scope) (apiv1.Selection, err
 			err = fault.New(fault.Conflict, "account %s no longer runs %s: %s. Deploy what is wanted there, or name a revision or a release",
 				c.Account, r, how)
 		}
+	}
+	if err == nil {
+		selection.Warnings = append(selection.Warnings, c.editsOf(ctx, selection.ConfigMaps())...)
 	}
 	return c.answer(selection, err)
 }

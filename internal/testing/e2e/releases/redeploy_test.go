@@ -123,6 +123,31 @@ func TestConfigThatARevisionOnlyNamesIsFoundByItsContent(t *testing.T) {
 	Equal(t, s.West.Field("deployment web", MountedPath), "app-v002")
 }
 
+func TestAnUnversionedConfigMapThatARevisionOnlyNamesIsWarnedOfIfItDiffers(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	s.East.Create(config(1))
+	s.West.Create(config(1))
+	deployed := s.East.Deploy(web(1))
+	settled(s, deployed)
+	again := Fields{"revision": deployed.Revision}
+	ofSource := func() string {
+		return strings.Join(Get[apiv1.Selection](s.Client, "/v1/accounts/east/applications/shop/promotion").Warnings, "\n")
+	}
+	Equal(t, ofSource(), "")
+	Equal(t, warnings(s.West.Run("deployRevision", again)), "")
+
+	s.West.Edit("configMap app", "data: {value: edited}")
+	Contains(t, warnings(s.West.Run("deployRevision", again)), "/app has other content than the revision ran with")
+	Equal(t, warnings(s.West.Run("deployRevision", again, Fields{"keep": []string{"configMap app"}})), "")
+	s.West.Edit("configMap app", `metadata: {annotations: {clouddriver.spinnaker.io/per-account: "true"}}`)
+	Equal(t, warnings(s.West.Run("deployRevision", again)), "")
+
+	s.East.Edit("configMap app", "data: {added: key}")
+	Contains(t, ofSource(), "/app of account east has changed since the release")
+	Contains(t, warnings(s.East.Run("deployRevision", again)), "/app has other content than the revision ran with")
+}
+
 func TestAPromotionToAnotherNamespaceCopiesNoSecret(t *testing.T) {
 	t.Parallel()
 	s := New(t)
@@ -140,9 +165,12 @@ func TestAPromotionToAnotherNamespaceCopiesNoSecret(t *testing.T) {
 func TestWhatWasChangedByHandIsNotPromoted(t *testing.T) {
 	t.Parallel()
 	s := New(t)
+	const promotion = "/v1/accounts/east/applications/shop/promotion"
 	settled(s, s.East.Deploy(config(1)+web(1)))
+	s.East.Edit("configMap app-v000", "data: {value: edited}")
+	Contains(t, strings.Join(Get[apiv1.Selection](s.Client, promotion).Warnings, "\n"), "app-v000 of account east has changed")
 	s.East.Edit("deployment web", `spec: {template: {spec: {containers: [{name: main, image: "reg.test/web:9"}]}}}`)
-	s.Refused(http.StatusConflict, http.MethodGet, "/v1/accounts/east/applications/shop/promotion", nil, "no longer runs", "another image")
+	s.Refused(http.StatusConflict, http.MethodGet, promotion, nil, "no longer runs", "another image")
 }
 
 func TestPlainConfigRestartsItsUsersWhenItChangesAndWhenItGoesBack(t *testing.T) {
