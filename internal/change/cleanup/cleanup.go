@@ -4,6 +4,12 @@
 // has pinned, or config that anything refers to, and it keeps whatever it cannot
 // be sure of. The task's history says why each version stayed. It does not promise
 // that the limit is met: the next cleanup looks again.
+//
+// A task pins each version that it binds before it relies on it. A cleanup announces
+// its candidates in the store, and then checks pins, current versions and users, in
+// that order. So either the cleanup keeps a version, or the deploy learns that it is
+// going and plans again without it. That holds across replicas, and across accounts
+// that share a cluster.
 package cleanup
 
 import (

@@ -16,6 +16,7 @@ import (
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
 )
 
+// For a longer search: go test -run 'AnyEdits|Spoiled' -seed 7 -rounds 300
 var (
 	seed   = flag.Uint64("seed", 1, "the seed of the random edits")
 	rounds = flag.Int("rounds", 20, "how many edits to make to each kind")
