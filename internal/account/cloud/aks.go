@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/oauth2"
@@ -18,31 +19,56 @@ import (
 // aksServerID is the application that every AKS cluster with managed Entra integration takes tokens for.
 const aksServerID = "6dae42f8-4368-4678-94ff-3960e28e3630"
 
-const azurePublic = "azurepubliccloud"
+const publicAuthority = "https://login.microsoftonline.com"
 
+// entraAuthorities are by --environment, in lower case.
 var entraAuthorities = map[string]string{
-	azurePublic: "https://login.microsoftonline.com", "azurecloud": "https://login.microsoftonline.com",
-	"azureusgovernmentcloud": "https://login.microsoftonline.us", "azureusgovernment": "https://login.microsoftonline.us",
-	"azurechinacloud": "https://login.chinacloudapi.cn",
+	"":                       publicAuthority,
+	"azurecloud":             publicAuthority,
+	"azurepublic":            publicAuthority,
+	"azurepubliccloud":       publicAuthority,
+	"azureusgovernment":      "https://login.microsoftonline.us",
+	"azureusgovernmentcloud": "https://login.microsoftonline.us",
+	"azurechinacloud":        "https://login.chinacloudapi.cn",
 }
+
+const (
+	tokenFileVariable = "AZURE_FEDERATED_TOKEN_FILE" //nolint:gosec // It is a variable's name.
+	authorityVariable = "AZURE_AUTHORITY_HOST"
+)
 
 var (
 	clientVariables = []string{"AZURE_CLIENT_ID", "AAD_SERVICE_PRINCIPAL_CLIENT_ID"}
 	secretVariables = []string{"AZURE_CLIENT_SECRET", "AAD_SERVICE_PRINCIPAL_CLIENT_SECRET"}
-	kubelogin       = program{
-		subcommand: []string{"get-token"},
-		flags: []string{
-			"login l", "server-id", "client-id", "client-secret", "tenant-id t", "environment e", "federated-token-file", "authority-host",
-			// These change nothing: tokens are kept in memory, and the service has its own timeouts.
-			"token-cache-dir", "cache-dir", "timeout",
-		},
-		switches: []string{"disable-environment-override", "disable-instance-discovery"},
-		variables: append(append([]string{"AAD_LOGIN_METHOD", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_AUTHORITY_HOST"},
-			clientVariables...), secretVariables...),
-		local: []string{"--federated-token-file", "AZURE_FEDERATED_TOKEN_FILE", "--authority-host", "AZURE_AUTHORITY_HOST"},
-		login: aksLogin,
-	}
 )
+
+var kubelogin = program{
+	subcommand: []string{"get-token"},
+	honoured: options{
+		flags: []string{
+			"login l", "server-id", "client-id", "client-secret", "tenant-id t", "environment e",
+			"federated-token-file", "authority-host",
+		},
+		switches: []string{"disable-environment-override"},
+		variables: slices.Concat(clientVariables, secretVariables,
+			[]string{"AAD_LOGIN_METHOD", "AZURE_TENANT_ID", tokenFileVariable, authorityVariable}),
+	},
+	// Those in the second rows are read only by login methods that are refused.
+	harmless: options{
+		flags: []string{
+			"token-cache-dir", "cache-dir", "timeout", "v v",
+			"subscription s", "identity-resource-id", "username", "password", "login-hint", "redirect-url",
+			"azure-pipelines-service-connection-id",
+		},
+		switches: []string{"disable-instance-discovery", "logtostderr"},
+		variables: []string{
+			"KUBECACHEDIR", "AZURE_CLI_TIMEOUT",
+			"AZURE_CONFIG_DIR", "AZURE_USERNAME", "AZURE_PASSWORD", "AAD_USER_PRINCIPAL_NAME", "AAD_USER_PRINCIPAL_PASSWORD",
+		},
+	},
+	local: []string{"--federated-token-file", tokenFileVariable, "--authority-host", authorityVariable},
+	login: aksLogin,
+}
 
 // tenantPattern is checked because a tenant becomes part of a path.
 var tenantPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)
@@ -55,11 +81,17 @@ type entraClient struct{ tokenURL, id, server, secret, tokenFile string }
 func (e entry) entraSetting(flag string, variables ...string) string {
 	switch {
 	case e["--disable-environment-override"] == "true":
-		return cmp.Or(e[flag], e.first(variables...), inherited(variables...))
+		return e[flag]
 	case e.hasClientSecret():
 		return cmp.Or(e.first(variables...), e[flag], inherited(variables...))
 	}
 	return cmp.Or(e.first(variables...), inherited(variables...), e[flag])
+}
+
+// entraLocation is entraSetting for a file or an endpoint. These do not choose who logs in,
+// so a variable still fills the gap under --disable-environment-override.
+func (e entry) entraLocation(flag, variable string) string {
+	return cmp.Or(e.entraSetting(flag, variable), e[variable], inherited(variable))
 }
 
 func (e entry) hasClientSecret() bool {
@@ -67,28 +99,35 @@ func (e entry) hasClientSecret() bool {
 }
 
 func aksLogin(e entry) (*Login, error) {
-	environment := strings.ToLower(cmp.Or(e["--environment"], azurePublic))
-	authority, known := entraAuthorities[environment]
+	authority, known := entraAuthorities[strings.ToLower(e["--environment"])]
 	if !known {
 		return nil, errors.New("knows only the --environment AzurePublicCloud, AzureUSGovernmentCloud and AzureChinaCloud")
 	}
-	client := entraClient{id: e.entraSetting("--client-id", clientVariables...), server: e["--server-id"]}
-	switch method := cmp.Or(e.entraSetting("--login", "AAD_LOGIN_METHOD"), "devicecode"); method {
+	client := entraClient{
+		id:     e.entraSetting("--client-id", clientVariables...),
+		server: strings.TrimSuffix(e["--server-id"], "/.default"),
+	}
+	method := cmp.Or(e.entraSetting("--login", "AAD_LOGIN_METHOD"), "devicecode")
+	switch method {
 	case "spn":
 		client.secret = e.entraSetting("--client-secret", secretVariables...)
 	case "workloadidentity":
-		client.tokenFile = e.entraSetting("--federated-token-file", "AZURE_FEDERATED_TOKEN_FILE")
+		client.tokenFile = e.entraLocation("--federated-token-file", tokenFileVariable)
 	default:
 		return nil, fmt.Errorf("cannot honour --login %.20s, only spn and workloadidentity", method)
 	}
-	// The pod's authority is that of its own cloud, and a service principal may be in another.
-	if client.tokenFile != "" || environment == azurePublic {
-		authority = cmp.Or(e.entraSetting("--authority-host", "AZURE_AUTHORITY_HOST"), authority)
+	if client.tokenFile != "" || authority == publicAuthority {
+		authority = cmp.Or(e.entraLocation("--authority-host", authorityVariable), authority)
+	} else {
+		// The pod's authority is that of its own cloud, and this service principal may be in another.
+		authority = cmp.Or(e.first("--authority-host", authorityVariable), authority)
 	}
 	tenant := e.entraSetting("--tenant-id", "AZURE_TENANT_ID")
 	switch {
-	case client.secret == "" && client.tokenFile == "":
-		return nil, errors.New("needs --client-secret or AZURE_CLIENT_SECRET for spn, and AZURE_FEDERATED_TOKEN_FILE for workloadidentity")
+	case method == "spn" && client.secret == "":
+		return nil, errors.New("needs --client-secret or AZURE_CLIENT_SECRET, and takes no certificate")
+	case method == "workloadidentity" && client.tokenFile == "":
+		return nil, errors.New("needs --federated-token-file or " + tokenFileVariable)
 	case client.server == "":
 		return nil, errors.New("needs --server-id")
 	case client.id == "":

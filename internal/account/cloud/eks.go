@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -27,37 +28,72 @@ import (
 const eksTokenLife = 14 * time.Minute
 
 var (
-	awsLocal     = []string{"--profile", "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"}
-	awsVariables = []string{
-		"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_REGION", "AWS_DEFAULT_REGION",
-		"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN", "AWS_ROLE_SESSION_NAME",
-		// These change nothing: EKS takes tokens for a regional endpoint, and there is no output.
-		"AWS_STS_REGIONAL_ENDPOINTS", "AWS_DEFAULT_OUTPUT", "AWS_PAGER",
-	}
+	awsProfiles    = []string{"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}
+	awsFiles       = []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"}
+	awsKeys        = []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+	awsWebIdentity = []string{"AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"}
+	awsVariables   = slices.Concat(awsProfiles, awsFiles, awsKeys, awsWebIdentity,
+		[]string{"AWS_ROLE_SESSION_NAME", "AWS_REGION", "AWS_DEFAULT_REGION"})
+	awsLocal = slices.Concat(awsProfiles, awsFiles, []string{"--profile", "AWS_WEB_IDENTITY_TOKEN_FILE"})
 
-	awsCLI = program{
-		subcommand: []string{"eks", "get-token"},
-		flags:      []string{"cluster-name", "cluster-id", "role-arn", "role", "external-id", "region", "profile", "output"},
-		switches:   []string{"no-cli-pager"},
-		variables:  awsVariables, local: awsLocal,
-		login: func(e entry) (*Login, error) {
-			// The CLI takes the start of a flag, and "aws eks update-kubeconfig" writes --role.
-			role := awsRole{e.first("--role-arn", "--role"), e["--external-id"], "EKSGetTokenAuth"}
-			return eksLogin(e, e.first("--cluster-id", "--cluster-name"), role)
-		},
-	}
-	awsAuthenticator = program{
-		subcommand: []string{"token"},
-		flags:      []string{"cluster-id i", "role r", "external-id e", "session-name s", "region", "log-format l"},
-		switches:   []string{"cache"},
-		variables:  append([]string{"KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID", "DEFAULT_ROLE"}, awsVariables...), local: awsLocal,
-		login: func(e entry) (*Login, error) {
-			arn := cmp.Or(e.first("--role", "DEFAULT_ROLE"), inherited("DEFAULT_ROLE"))
-			cluster := cmp.Or(e.first("--cluster-id", "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID"), inherited("KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID"))
-			return eksLogin(e, cluster, awsRole{arn, e["--external-id"], cmp.Or(e["--session-name"], "clouddriver")})
-		},
+	// awsHarmless has AWS_STS_REGIONAL_ENDPOINTS because EKS takes a token for any endpoint of its partition.
+	awsHarmless = []string{
+		"AWS_STS_REGIONAL_ENDPOINTS", "AWS_SDK_LOAD_CONFIG", "AWS_SDK_UA_APP_ID", "AWS_MAX_ATTEMPTS", "AWS_RETRY_MODE",
+		"AWS_METADATA_SERVICE_TIMEOUT", "AWS_METADATA_SERVICE_NUM_ATTEMPTS",
+		"AWS_DEFAULT_OUTPUT", "AWS_PAGER", "AWS_CLI_AUTO_PROMPT", "AWS_IAM_AUTHENTICATOR_LOG_VERBOSITY",
 	}
 )
+
+var awsCLI = program{
+	subcommand: []string{"eks", "get-token"},
+	honoured: options{
+		// The CLI takes the start of a flag, and "aws eks update-kubeconfig" writes --role.
+		flags:     []string{"cluster-name", "cluster-id", "role-arn", "role", "external-id", "region", "profile"},
+		variables: awsVariables,
+	},
+	harmless: options{
+		flags:     []string{"output", "color", "cli-binary-format", "cli-connect-timeout", "cli-read-timeout"},
+		switches:  []string{"debug", "no-paginate", "no-cli-pager", "no-cli-auto-prompt"},
+		variables: awsHarmless,
+	},
+	local: awsLocal,
+	login: func(e entry) (*Login, error) {
+		err := cmp.Or(
+			e.refuseBoth([]string{"--cluster-name"}, []string{"--cluster-id"}),
+			e.refuseBoth([]string{"--role-arn"}, []string{"--role"}),
+		)
+		if err != nil {
+			return nil, err
+		}
+		role := awsRole{e.first("--role-arn", "--role"), e["--external-id"], "EKSGetTokenAuth"}
+		return eksLogin(e, e.first("--cluster-id", "--cluster-name"), awsIdentity{profileRoleFirst: true}, role)
+	},
+}
+
+const (
+	authenticatorCluster = "KUBERNETES_AWS_AUTHENTICATOR_CLUSTER_ID"
+	authenticatorRole    = "DEFAULT_ROLE"
+)
+
+var awsAuthenticator = program{
+	subcommand: []string{"token"},
+	honoured: options{
+		flags:     []string{"cluster-id i", "role r", "external-id e", "session-name s", "region"},
+		variables: append([]string{authenticatorCluster, authenticatorRole}, awsVariables...),
+	},
+	harmless: options{
+		flags:     []string{"log-format l", "log-verbosity v", "feature-gates"},
+		switches:  []string{"cache"},
+		variables: awsHarmless,
+	},
+	local: awsLocal,
+	login: func(e entry) (*Login, error) {
+		arn := cmp.Or(e.first("--role", authenticatorRole), inherited(authenticatorRole))
+		role := awsRole{arn, e["--external-id"], cmp.Or(e["--session-name"], "clouddriver")}
+		cluster := cmp.Or(e.first("--cluster-id", authenticatorCluster), inherited(authenticatorCluster))
+		return eksLogin(e, cluster, awsIdentity{}, role)
+	},
+}
 
 // regionPattern is checked because a region becomes part of a host name.
 var regionPattern = regexp.MustCompile(`^[a-z0-9-]*$`)
@@ -69,49 +105,64 @@ type awsIdentity struct {
 	keyID, secret, sessionToken          string
 	profile, configFile, credentialsFile string
 	webTokenFile, webRole, webSession    string
+	// profileRoleFirst lets a profile's role_arn beat the pod's web identity, as the CLI does and the SDK does not.
+	profileRoleFirst bool
 }
 
 type awsRole struct{ arn, externalID, session string }
 
-func eksLogin(e entry, cluster string, role awsRole) (*Login, error) {
-	id := awsIdentity{
-		region: e.first("--region", "AWS_REGION", "AWS_DEFAULT_REGION"), profile: e.first("--profile", "AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
-		configFile: e["AWS_CONFIG_FILE"], credentialsFile: e["AWS_SHARED_CREDENTIALS_FILE"],
-	}
+// read fills in what the entry chooses.
+func (id *awsIdentity) read(e entry) error {
+	id.region = e.first("--region", "AWS_REGION", "AWS_DEFAULT_REGION")
+	id.profile = cmp.Or(e["--profile"], e.first(awsProfiles...))
+	id.configFile = e["AWS_CONFIG_FILE"]
+	id.credentialsFile = e["AWS_SHARED_CREDENTIALS_FILE"]
+	renamesPodSession := id.profile == "" && e["AWS_ROLE_SESSION_NAME"] != "" && inherited("AWS_ROLE_ARN") != ""
 	switch {
-	case cluster == "":
-		return nil, errors.New("needs the cluster's name")
 	case !regionPattern.MatchString(id.region):
-		return nil, errors.New("needs a region such as eu-west-1")
+		return errors.New("needs a region such as eu-west-1")
 	case e["--profile"] != "":
 		// The flag beats every variable.
-	case e.first("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN") != "":
+	case e.first(awsKeys...) != "":
 		id.keyID, id.secret, id.sessionToken = e["AWS_ACCESS_KEY_ID"], e["AWS_SECRET_ACCESS_KEY"], e["AWS_SESSION_TOKEN"]
 		if id.keyID == "" || id.secret == "" {
-			return nil, errors.New("needs both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+			return errors.New("needs both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 		}
-	case e.first("AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE") != "", e["AWS_ROLE_SESSION_NAME"] != "" && inherited("AWS_ROLE_ARN") != "":
+	case e.first(awsWebIdentity...) != "", renamesPodSession:
 		variable := func(name string) string { return cmp.Or(e[name], inherited(name)) }
-		id.webTokenFile, id.webRole, id.webSession = variable("AWS_WEB_IDENTITY_TOKEN_FILE"), variable("AWS_ROLE_ARN"), variable("AWS_ROLE_SESSION_NAME")
+		id.webRole = variable("AWS_ROLE_ARN")
+		id.webTokenFile = variable("AWS_WEB_IDENTITY_TOKEN_FILE")
+		id.webSession = variable("AWS_ROLE_SESSION_NAME")
 		if id.webTokenFile == "" || id.webRole == "" {
-			return nil, errors.New("needs both AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE")
+			return errors.New("needs both AWS_ROLE_ARN and AWS_WEB_IDENTITY_TOKEN_FILE")
 		}
+		// The two programs differ over which of these wins.
+		return e.refuseBoth(awsProfiles, awsWebIdentity)
 	}
+	return nil
+}
 
+func eksLogin(e entry, cluster string, id awsIdentity, role awsRole) (*Login, error) {
+	if cluster == "" {
+		return nil, errors.New("needs the cluster's name")
+	}
+	if err := id.read(e); err != nil {
+		return nil, err
+	}
 	// Each stage is shared, so a thousand clusters that have one role assume it once.
 	signer := shared(id.fetch, id, inherited("AWS_ENDPOINT_URL_STS"))
 	if role.arn != "" {
 		signer = shared(role.assumedBy(signer), signer.id, role)
 	}
 	return &Login{
-		Cloud: "eks", Borrowed: id.keyID == "", Roles: given(e["AWS_ROLE_ARN"], role.arn),
+		Cloud: "eks", Borrowed: id.keyID == "", Roles: nonEmpty(e["AWS_ROLE_ARN"], role.arn),
 		tokens: shared(eksToken(signer, cluster), signer.id, cluster),
 	}, nil
 }
 
-// fetch reads the files afresh each time, since keys are rotated.
-func (id awsIdentity) fetch(ctx context.Context, _ bool) (expiring[aws.Config], error) {
-	settings, err := awsconfig.LoadDefaultConfig(ctx, func(o *awsconfig.LoadOptions) error {
+// load reads the files afresh each time, since keys are rotated.
+func (id awsIdentity) load(ctx context.Context) (aws.Config, error) {
+	return awsconfig.LoadDefaultConfig(ctx, func(o *awsconfig.LoadOptions) error {
 		o.Region, o.DefaultRegion = id.region, "us-east-1"
 		o.SharedConfigProfile = id.profile
 		o.HTTPClient, o.Logger = awshttp.NewBuildableClient(), logging.Nop{}
@@ -126,6 +177,33 @@ func (id awsIdentity) fetch(ctx context.Context, _ bool) (expiring[aws.Config], 
 		}
 		return nil
 	})
+}
+
+// profileWithRole returns the profile in use if it assumes a role and no keys in the variables come before it, or "".
+func profileWithRole(settings aws.Config) string {
+	var name string
+	for _, source := range settings.ConfigSources {
+		switch source := source.(type) {
+		case awsconfig.EnvConfig:
+			if source.Credentials.HasKeys() {
+				return ""
+			}
+		case awsconfig.SharedConfig:
+			if source.RoleARN != "" && source.WebIdentityTokenFile == "" {
+				name = source.Profile
+			}
+		}
+	}
+	return name
+}
+
+func (id awsIdentity) fetch(ctx context.Context, _ bool) (expiring[aws.Config], error) {
+	settings, err := id.load(ctx)
+	if name := profileWithRole(settings); name != "" && id.profileRoleFirst && id.profile == "" {
+		// The SDK puts a profile first only if it is named.
+		id.profile = name
+		settings, err = id.load(ctx)
+	}
 	if err != nil {
 		return expiring[aws.Config]{}, awsFailure("read the AWS settings", err)
 	}
@@ -163,7 +241,9 @@ func (r awsRole) assumedBy(base *cache[aws.Config]) fetcher[aws.Config] {
 }
 
 // withKeys returns settings that sign with the keys which the provider gives now.
-func withKeys(ctx context.Context, settings aws.Config, provider aws.CredentialsProvider, action string) (expiring[aws.Config], error) {
+func withKeys(
+	ctx context.Context, settings aws.Config, provider aws.CredentialsProvider, action string,
+) (expiring[aws.Config], error) {
 	keys, err := provider.Retrieve(ctx)
 	if err != nil {
 		return expiring[aws.Config]{}, awsFailure(action, err)
@@ -182,14 +262,20 @@ func eksToken(signer *cache[aws.Config], cluster string) fetcher[string] {
 		if err != nil {
 			return expiring[string]{}, err
 		}
-		headers := sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
-		signed, err := sts.NewPresignClient(sts.NewFromConfig(keys.value, headers)).PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+		client := sts.NewFromConfig(keys.value, func(o *sts.Options) {
+			// The cluster refuses a token for any host but AWS's public ones, whatever endpoint the service calls.
+			o.BaseEndpoint = nil
+			o.APIOptions = append(o.APIOptions,
+				smithyhttp.SetHeaderValue("x-k8s-aws-id", cluster), smithyhttp.SetHeaderValue("X-Amz-Expires", "60"))
+		})
+		signed, err := sts.NewPresignClient(client).PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 		if err != nil {
 			return expiring[string]{}, awsFailure("sign a token", err)
 		}
 		// A token dies with the keys that signed it.
 		life := min(eksTokenLife, time.Until(keys.expires))
-		return expiring[string]{"k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), time.Now().Add(life)}, nil
+		token := "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL))
+		return expiring[string]{token, time.Now().Add(life)}, nil
 	}
 }
 

@@ -17,22 +17,53 @@ import (
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
+
+	"github.com/clouddriver/clouddriver/internal/outbound"
 )
 
 // googleScopes has the second so that RBAC sees an email address, and not a number.
 var googleScopes = []string{"https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"}
 
+// The real plugin asks gcloud, which reads the CLOUDSDK variables, unless it is told to use the default credentials.
+const (
+	useDefaultCredentials = "--use_application_default_credentials"
+	defaultKeyFile        = "GOOGLE_APPLICATION_CREDENTIALS"
+	gcloudKeyFile         = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"
+	gcloudImpersonation   = "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"
+	// inlineKey holds a key's JSON, for accounts that may name no file. The real plugin does not read it.
+	inlineKey = "GOOGLE_CREDENTIALS"
+)
+
 var (
-	googleKeyFiles = []string{"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE", "GOOGLE_APPLICATION_CREDENTIALS"}
-	gkePlugin      = program{
-		flags:    []string{"impersonate_service_account"},
-		switches: []string{"use_application_default_credentials"},
-		variables: append([]string{"GOOGLE_CREDENTIALS", "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", "USE_GKE_GCLOUD_AUTH_PLUGIN"},
-			googleKeyFiles...),
-		local: googleKeyFiles,
-		login: gkeLogin,
+	googleKeyFiles = []string{gcloudKeyFile, defaultKeyFile}
+	// gcloudLogins choose a login that only gcloud can make.
+	gcloudLogins = []string{
+		"CLOUDSDK_AUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE", "CLOUDSDK_CORE_ACCOUNT", "CLOUDSDK_ACTIVE_CONFIG_NAME",
 	}
 )
+
+var gkePlugin = program{
+	honoured: options{
+		flags:     []string{"impersonate_service_account"},
+		switches:  []string{"use_application_default_credentials"},
+		variables: []string{inlineKey, defaultKeyFile, gcloudKeyFile, gcloudImpersonation},
+	},
+	harmless: options{
+		// The first three shape a token only with --use_edge_cloud, which is refused. The rest are for logging.
+		flags: []string{
+			"project", "location", "cluster",
+			"v v", "vmodule", "stderrthreshold", "log_dir", "log_file", "log_file_max_size", "log_backtrace_at",
+		},
+		switches: []string{"logtostderr", "alsologtostderr", "add_dir_header", "one_output", "skip_headers", "skip_log_headers"},
+		variables: []string{
+			"USE_GKE_GCLOUD_AUTH_PLUGIN", "GOOGLE_CLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT", "CLOUDSDK_COMPUTE_REGION",
+			"CLOUDSDK_COMPUTE_ZONE", "CLOUDSDK_CORE_DISABLE_PROMPTS", "CLOUDSDK_CORE_VERBOSITY", "CLOUDSDK_PYTHON",
+			"CLOUDSDK_PYTHON_SITEPACKAGES",
+		},
+	},
+	local: googleKeyFiles,
+	login: gkeLogin,
+}
 
 var emailPattern = regexp.MustCompile(`^[\w.-]+@[\w.-]+$`)
 
@@ -42,18 +73,41 @@ var noProxy = &http.Transport{IdleConnTimeout: time.Minute}
 // googleIdentity is a key, or else a file, or else the metadata server.
 type googleIdentity struct{ key, tokenURL, file, metadataHost string }
 
+// googleChoice returns the key file and the service account to impersonate that apply to an entry. Each may be "".
+func googleChoice(e entry) (file, account string, err error) {
+	if err := e.refuseBoth([]string{inlineKey}, googleKeyFiles); err != nil {
+		return "", "", err
+	}
+	if e[useDefaultCredentials] == "true" {
+		// The real plugin would drop these, and log in as someone whom the entry does not name.
+		forGcloud := []string{"--impersonate_service_account", gcloudImpersonation, gcloudKeyFile}
+		return cmp.Or(e[defaultKeyFile], inherited(defaultKeyFile)), "", e.refuseBoth([]string{useDefaultCredentials}, forGcloud)
+	}
+	for _, name := range gcloudLogins {
+		if inherited(name) != "" && e.first(inlineKey, gcloudKeyFile, defaultKeyFile) == "" {
+			return "", "", fmt.Errorf("cannot honour the service's variable %s", name)
+		}
+	}
+	file = cmp.Or(e.first(googleKeyFiles...), inherited(googleKeyFiles...))
+	account = cmp.Or(e.first("--impersonate_service_account", gcloudImpersonation), inherited(gcloudImpersonation))
+	return file, account, nil
+}
+
 func gkeLogin(e entry) (*Login, error) {
+	file, account, err := googleChoice(e)
+	if err != nil {
+		return nil, err
+	}
 	id := googleIdentity{
-		key: e["GOOGLE_CREDENTIALS"], tokenURL: cmp.Or(inherited("CLOUDSDK_AUTH_TOKEN_HOST"), google.JWTTokenURL),
-		file:         cmp.Or(e.first(googleKeyFiles...), inherited(googleKeyFiles...), gcloudDefaultFile()),
+		key:          e[inlineKey],
+		tokenURL:     cmp.Or(inherited("CLOUDSDK_AUTH_TOKEN_HOST"), google.JWTTokenURL),
+		file:         cmp.Or(file, gcloudDefaultFile()),
 		metadataHost: cmp.Or(inherited("GCE_METADATA_HOST"), "metadata.google.internal"),
 	}
 	if _, err := google.JWTConfigFromJSON([]byte(id.key)); id.key != "" && err != nil {
-		return nil, errors.New("needs a service account's JSON key in GOOGLE_CREDENTIALS")
+		return nil, errors.New("needs a service account's JSON key in " + inlineKey)
 	}
-	const variable = "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"
-	account := cmp.Or(e.first("--impersonate_service_account", variable), inherited(variable))
-	login := &Login{Cloud: "gke", Borrowed: id.key == "", Roles: given(account), tokens: shared(id.fetch, id)}
+	login := &Login{Cloud: "gke", Borrowed: id.key == "", Roles: nonEmpty(account), tokens: shared(id.fetch, id)}
 	if account == "" {
 		return login, nil
 	}
@@ -99,21 +153,16 @@ func (id googleIdentity) fromKey(ctx context.Context, _ *http.Client) (*oauth2.T
 	return key.TokenSource(ctx).Token()
 }
 
-// fromFile takes credentials of any type, workload identity federation included, since the operator wrote them.
 func (id googleIdentity) fromFile(ctx context.Context, _ *http.Client) (*oauth2.Token, error) {
 	content, err := os.ReadFile(id.file)
 	if err != nil {
 		return nil, err
 	}
-	var header struct{ Type google.CredentialsType }
-	if err := json.Unmarshal(content, &header); err != nil {
-		return nil, err
-	}
-	found, err := google.CredentialsFromJSONWithType(ctx, content, header.Type, googleScopes...)
+	tokens, err := outbound.GoogleTokens(ctx, content, googleScopes...)
 	if err != nil {
 		return nil, err
 	}
-	return found.TokenSource.Token()
+	return tokens.Token()
 }
 
 func (id googleIdentity) fromMetadata(ctx context.Context, client *http.Client) (*oauth2.Token, error) {

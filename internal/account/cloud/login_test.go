@@ -118,14 +118,18 @@ func TestEachLoginIsAcceptedAndKnowsItsExpiry(t *testing.T) {
 		{"AWS_CONFIG_FILE=$PROFILES AWS_ROLE_ARN=" + role + "other " + getToken + " --profile user", "aws-user in eu-west-1", signed},
 		{"AWS_STS_REGIONAL_ENDPOINTS=regional AWS_DEFAULT_REGION=us-west-2 aws-iam-authenticator token -i prod", "web>pod in us-west-2", life},
 		{userKeys + "aws-iam-authenticator token -i prod -r " + role + "partner -e agreed --cache", "aws-user>partner in us-east-1", life},
+		{"AWS_SDK_LOAD_CONFIG=1 TZ=UTC " + getToken + " --debug --cli-read-timeout 5 --no-cli-auto-prompt", "web>pod in eu-west-1", life},
+		{"aws-iam-authenticator token -i prod -v debug --log-format json", "web>pod in us-east-1", life},
 		{"gke-gcloud-auth-plugin", "gke-pod", life},
+		{"CLOUDSDK_CORE_PROJECT=p gke-gcloud-auth-plugin --project p -v=4 --logtostderr", "gke-pod", life},
+		{"KUBECACHEDIR=/tmp " + kubeloginAKS + "/.default -l workloadidentity -v 5 -s prod -e AzurePublic", "federated>pod-client", life},
 		{"GOOGLE_APPLICATION_CREDENTIALS=$KEY_FILE gke-gcloud-auth-plugin --use_application_default_credentials", "ci@p.example", life},
 		{"GOOGLE_APPLICATION_CREDENTIALS=$FEDERATION gke-gcloud-auth-plugin", "federated", life},
 		{"GOOGLE_CREDENTIALS=$KEY gke-gcloud-auth-plugin", "ci@p.example", life},
 		{"gke-gcloud-auth-plugin --impersonate_service_account=cd@p.example", "gke-pod>cd@p.example", life},
 		{kubeloginAKS + " -l workloadidentity", "federated>pod-client", life},
 		{kubeloginAKS + " -l workloadidentity --client-id other", "federated>pod-client", life},
-		{kubeloginAKS + " -l workloadidentity --client-id other --disable-environment-override", "federated>other", life},
+		{kubeloginAKS + " -l workloadidentity --client-id other --disable-environment-override -t " + cloudtest.Tenant, "federated>other", life},
 		{"AZURE_CLIENT_ID=other AAD_LOGIN_METHOD=workloadidentity " + kubeloginAKS + " -l devicecode", "federated>other", life},
 		{withSecret + " --client-id app --environment AzurePublicCloud", "secret>app", life},
 		{"AAD_SERVICE_PRINCIPAL_CLIENT_ID=app AAD_SERVICE_PRINCIPAL_CLIENT_SECRET=" + cloudtest.ClientSecret + " " + kubeloginAKS + " -l spn", "secret>app", life},
@@ -147,6 +151,66 @@ func TestEachLoginIsAcceptedAndKnowsItsExpiry(t *testing.T) {
 			login.Refused(t.Context(), first)
 			p.expect(login, "prod", tc.who)
 		})
+	}
+}
+
+func TestEKSPodIdentity(t *testing.T) {
+	p := newPod(t)
+	p.UsePodIdentityAgent(t)
+	p.expect(p.login(getToken+" --role "+role+"deployer"), "prod", "agent>deployer in eu-west-1")
+	login := p.login(getToken)
+	first := p.expect(login, "prod", "agent in eu-west-1")
+
+	p.Revoke()
+	p.RotatePodToken(t)
+	login.Refused(t.Context(), first)
+	p.expect(login, "prod", "agent in eu-west-1")
+
+	t.Setenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", p.values["JUNK"])
+	_, err := p.login("aws eks get-token --cluster-name prod").Token(t.Context())
+	p.expectFailure("a token that is not the pod's", err, "AWS answered InvalidTokenException")
+}
+
+func TestVariablesOfTheServiceCountAsInEachProgram(t *testing.T) {
+	const gke, byDefault = "gke-gcloud-auth-plugin", "gke-gcloud-auth-plugin --use_application_default_credentials"
+	for _, tc := range []struct{ service, line, who, refusal string }{
+		{service: "AWS_CONFIG_FILE=$PROFILES AWS_PROFILE=ops", line: getToken, who: "aws-user>ops in eu-west-1"},
+		{service: "AWS_CONFIG_FILE=$PROFILES AWS_PROFILE=user", line: getToken, who: "web>pod in eu-west-1"},
+		{service: "AWS_CONFIG_FILE=$PROFILES AWS_PROFILE=ops " + userKeys, line: getToken, who: "aws-user in eu-west-1"},
+		{service: "AWS_CONFIG_FILE=$PROFILES AWS_PROFILE=ops", line: "aws-iam-authenticator token -i prod", who: "web>pod in ap-south-1"},
+		{service: "AWS_CONFIG_FILE=$PROFILES AWS_PROFILE=ops", line: "AWS_ROLE_ARN=" + role + "a " + getToken, who: "web>a in eu-west-1"},
+		{service: "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=$KEY_FILE", line: gke, who: "ci@p.example"},
+		{service: "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=$KEY_FILE", line: byDefault, who: "gke-pod"},
+		{service: "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT=cd@p.example", line: gke, who: "gke-pod>cd@p.example"},
+		{service: "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT=cd@p.example", line: byDefault, who: "gke-pod"},
+		{service: "CLOUDSDK_CORE_ACCOUNT=ada@p.example", line: gke, refusal: "the service's variable CLOUDSDK_CORE_ACCOUNT"},
+		{service: "CLOUDSDK_CORE_ACCOUNT=ada@p.example", line: byDefault, who: "gke-pod"},
+	} {
+		t.Run(tc.who+tc.refusal, func(t *testing.T) {
+			p := newPod(t)
+			for variable := range strings.FieldsSeq(tc.service) {
+				name, value, _ := strings.Cut(variable, "=")
+				t.Setenv(name, os.Expand(value, func(name string) string { return p.values[name] }))
+			}
+			if tc.refusal == "" {
+				p.expect(p.login(tc.line), "prod", tc.who)
+				return
+			}
+			_, err := p.parse(tc.line)
+			p.expectFailure(tc.line, err, tc.refusal)
+		})
+	}
+}
+
+// Logins are compared with no request, which would go to a real authority if this test failed.
+func TestChosenAuthorityBeatsThatOfTheAzureEnvironment(t *testing.T) {
+	p := newPod(t)
+	const app = withSecret + " --client-id app"
+	want := p.login(app)
+	for _, flags := range []string{" -e AzureCloud", " -e AzureChinaCloud --authority-host " + p.URL + "/"} {
+		if p.login(app+flags).ID() != want.ID() {
+			t.Errorf("with%s it would ask another authority", flags)
+		}
 	}
 }
 
@@ -196,13 +260,25 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		"gke-gcloud-auth-plugin --account me":                                   "cannot honour --account",
 		"gke-gcloud-auth-plugin --impersonate_service_account a/../b":           "email address",
 		`GOOGLE_CREDENTIALS={"type":"external_account"} gke-gcloud-auth-plugin`: "a service account's JSON key",
-		kubeloginAKS:                              "cannot honour --login devicecode",
-		kubeloginAKS + " -l azurecli":             "cannot honour --login azurecli",
-		kubeloginAKS + " -l spn":                  "needs --client-secret",
-		withSecret + " --legacy":                  "cannot honour --legacy",
-		withSecret + " -t ../common":              "needs a tenant",
-		withSecret + " -e AzureStackCloud":        "knows only the --environment",
-		"kubelogin get-token --oidc-issuer-url=a": "cannot honour --oidc-issuer-url",
+		kubeloginAKS:                  "cannot honour --login devicecode",
+		kubeloginAKS + " -l azurecli": "cannot honour --login azurecli",
+		kubeloginAKS + " -l spn":      "needs --client-secret",
+		kubeloginAKS + " -l workloadidentity --disable-environment-override":                             "needs --client-id",
+		"AZURE_CLIENT_ID= " + kubeloginAKS + " -l workloadidentity":                                      "an empty AZURE_CLIENT_ID",
+		"AWS_WEB_IDENTITY_TOKEN_FILE= " + getToken:                                                       "an empty AWS_WEB_IDENTITY_TOKEN_FILE",
+		"AWS_PROFILE=a AWS_ROLE_ARN=b " + getToken:                                                       "both AWS_PROFILE and AWS_ROLE_ARN",
+		getToken + " --cluster-id a":                                                                     "both --cluster-name and --cluster-id",
+		getToken + " --role a --role-arn b":                                                              "both --role-arn and --role",
+		"gke-gcloud-auth-plugin --configuration a":                                                       "cannot honour --configuration",
+		"gke-gcloud-auth-plugin --use_edge_cloud":                                                        "cannot honour --use_edge_cloud",
+		"gke-gcloud-auth-plugin --use_application_default_credentials --impersonate_service_account a@b": "and --impersonate_service_account",
+		"GOOGLE_CREDENTIALS=$KEY GOOGLE_APPLICATION_CREDENTIALS=f gke-gcloud-auth-plugin":                "both GOOGLE_CREDENTIALS and",
+		withSecret + " --client-certificate f":                                                           "cannot honour --client-certificate",
+		withSecret + " --use-azurerm-env-vars":                                                           "cannot honour --use-azurerm-env-vars",
+		withSecret + " --legacy":                                                                         "cannot honour --legacy",
+		withSecret + " -t ../common":                                                                     "needs a tenant",
+		withSecret + " -e AzureStackCloud":                                                               "knows only the --environment",
+		"kubelogin get-token --oidc-issuer-url=a":                                                        "cannot honour --oidc-issuer-url",
 	} {
 		_, err := p.parse(line)
 		p.expectFailure(line, err, want)

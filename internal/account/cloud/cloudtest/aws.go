@@ -56,6 +56,19 @@ func (c *Cloud) sts(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// podIdentityAgent serves the keys of the role "agent" to the pod, in the form of container credentials.
+func (c *Cloud) podIdentityAgent(w http.ResponseWriter, r *http.Request) {
+	if token := r.Header.Get("Authorization"); !c.isPodToken(token) {
+		sendJSON(w, http.StatusBadRequest, map[string]any{"code": "InvalidTokenException", "message": token})
+		return
+	}
+	g := grant{who: "agent", secret: c.newSecret(), session: c.newSecret()}
+	keyID, expires := c.issue(g)
+	sendJSON(w, http.StatusOK, map[string]any{
+		"AccessKeyId": keyID, "SecretAccessKey": g.secret, "Token": g.session, "Expiration": expires.UTC(),
+	})
+}
+
 func (c *Cloud) sendKeys(w http.ResponseWriter, action, who string) {
 	g := grant{who: who, secret: c.newSecret(), session: c.newSecret()}
 	keyID, expires := c.issue(g)
@@ -71,8 +84,12 @@ var tokenParameters = []string{
 	"x-amz-signature", "x-amz-signedheaders",
 }
 
-// identifyAWS makes the checks of EKS and then those of STS. It returns "who in region".
+// identifyAWS makes the checks of aws-iam-authenticator's verifier, which EKS runs, and then
+// those of STS. It calls no host, and returns "who in region".
 func (c *Cloud) identifyAWS(token, cluster string) (string, error) {
+	if len("k8s-aws-v1."+token) > 4096 {
+		return "", errors.New("it is too long")
+	}
 	text, err := base64.RawURLEncoding.DecodeString(token)
 	if err != nil {
 		return "", err
@@ -91,8 +108,11 @@ func (c *Cloud) identifyAWS(token, cluster string) (string, error) {
 	seconds, notANumber := strconv.Atoi(query.Get("X-Amz-Expires"))
 	keyID, scope, _ := strings.Cut(query.Get("X-Amz-Credential"), "/")
 	g, err := c.find(keyID)
+	_, region, _ := strings.Cut(strings.TrimSuffix(scope, "/sts/aws4_request"), "/")
 	switch {
-	case signed.Scheme+"://"+signed.Host != c.URL || signed.Path != "/" || query.Get("Action") != "GetCallerIdentity" || query.Get("Version") != "2011-06-15":
+	case signed.Scheme != "https" || signed.Host != "sts."+region+".amazonaws.com":
+		return "", fmt.Errorf("%s is not the public endpoint of STS in %s", signed.Host, region)
+	case signed.Path != "/" || query.Get("Action") != "GetCallerIdentity" || query.Get("Version") != "2011-06-15":
 		return "", errors.New("it is not a call of GetCallerIdentity")
 	case notANumber != nil || seconds < 0 || seconds > 900 || time.Since(signedAt) > 15*time.Minute:
 		return "", errors.New("it has no valid time")
@@ -105,7 +125,7 @@ func (c *Cloud) identifyAWS(token, cluster string) (string, error) {
 	case query.Get("X-Amz-Signature") != signature(signed, cluster, scope, g.secret):
 		return "", errors.New("its signature is wrong")
 	}
-	return g.who + " in " + strings.Split(scope, "/")[1], nil
+	return g.who + " in " + region, nil
 }
 
 // signature is Signature Version 4, worked out without the SDK.

@@ -47,6 +47,7 @@ func New(t *testing.T) *Cloud {
 	c.grants[AWSKeyID] = grant{who: "aws-user", secret: AWSSecret, expires: time.Now().Add(time.Hour)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", c.sts)
+	mux.HandleFunc("GET /v1/credentials", c.podIdentityAgent)
 	mux.HandleFunc("POST /google/token", c.googleToken)
 	mux.HandleFunc("GET /computeMetadata/v1/instance/service-accounts/default/token", c.googleMetadata)
 	mux.HandleFunc("POST /v1/projects/-/serviceAccounts/{call}", c.googleImpersonation)
@@ -89,6 +90,14 @@ func (c *Cloud) GivePodIdentity(t *testing.T) {
 	t.Setenv("AZURE_CLIENT_ID", "pod-client")
 	t.Setenv("AZURE_TENANT_ID", Tenant)
 	t.Setenv("AZURE_FEDERATED_TOKEN_FILE", c.PodToken)
+}
+
+// UsePodIdentityAgent sets the variables of EKS Pod Identity, in place of those of a web identity.
+func (c *Cloud) UsePodIdentityAgent(t *testing.T) {
+	t.Setenv("AWS_ROLE_ARN", "")
+	t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "")
+	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", c.URL+"/v1/credentials")
+	t.Setenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", c.PodToken)
 }
 
 // RotatePodToken does as the kubelet does. The old token is refused from then on.
