@@ -100,6 +100,55 @@ func TestGitRepositoriesArchiveAsGitDoes(t *testing.T) {
 	wantArchive(t, small, gitRepo("git", address, "", "k8s-old"), r, "master", "k8s-old")
 }
 
+func TestExportIgnoreFollowsGit(t *testing.T) {
+	r := sourcetest.NewRepository(t)
+	files := map[string]string{
+		".gitattributes": `*.key private
+[attr]private export-ignore -diff
+public.key -private
+"two words" export-ignore
+"caf\303\251" export-ignore
+""
+!negated export-ignore
+*.txt text export-ignore
+keep.txt text -export-ignore
+late.txt eol=lf
+**/test/data export-ignore
+cache/ export-ignore
+`,
+		"sub/.gitattributes": "[attr]local export-ignore\na local\nb private\n",
+	}
+	for _, name := range []string{
+		"a.key", "public.key", "two words", "café", "negated", "a.txt", "keep.txt", "late.txt",
+		"test/x/test/data", "cache/a", "sub/a", "sub/b", "sub/cache",
+	} {
+		files[name] = "x"
+	}
+	r.Commit(files)
+	address := newServer(t, r.Handler().ServeHTTP).URL + repositoryPath
+	wantArchive(t, gitSources(t, config.GitAccount{Name: "git"}), gitRepo("git", address, "", ""), r, "master")
+}
+
+// Azure DevOps has escapes in its paths, and serves only a client that calls itself git and asks for multi_ack_detailed.
+func TestGitSuitsAStrictHost(t *testing.T) {
+	r := sourcetest.NewRepository(t)
+	r.Commit(map[string]string{"web.yml": "kind: Service"})
+	const path = "/My%20Shop%3F100%25/_git/web"
+	strict := newServer(t, func(w http.ResponseWriter, req *http.Request) {
+		body, _ := io.ReadAll(req.Body)
+		call, found := strings.CutPrefix(req.URL.EscapedPath(), path)
+		asksWell := req.Method == http.MethodGet || strings.Contains(string(body), "multi_ack_detailed")
+		if !found || !asksWell || !strings.HasPrefix(req.UserAgent(), "git/") {
+			http.Error(w, "refused", http.StatusBadRequest)
+			return
+		}
+		req.URL.Path, req.URL.RawPath = repositoryPath+call, ""
+		req.Body = io.NopCloser(strings.NewReader(string(body)))
+		r.Handler().ServeHTTP(w, req)
+	})
+	wantArchive(t, gitSources(t, config.GitAccount{Name: "git"}), gitRepo("git", strict.URL+path, "", ""), r, "master")
+}
+
 func TestGitVersions(t *testing.T) {
 	r := sourcetest.NewRepository(t)
 	gitServer := newServer(t, r.Handler().ServeHTTP)
@@ -182,6 +231,17 @@ func TestGitRedirectsKeepCredentialsHome(t *testing.T) {
 	wantRefusal(t, s, gitRepo("fenced", home+"/moved", "", ""), fault.Invalid, "allowedHosts")
 	wantRefusal(t, s, gitRepo("fenced", other.URL+repositoryPath, "", ""), fault.Invalid, "allowedHosts")
 	other.wantUntouched(t)
+
+	// Credentials do not come back once another origin has chosen the path.
+	bounce := newServer(t, http.RedirectHandler(home+"/open"+refs, http.StatusFound).ServeHTTP)
+	mux.Handle("GET /bounced/info/refs", http.RedirectHandler(bounce.URL, http.StatusFound))
+	mux.HandleFunc("/open/", func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("Authorization") != "" {
+			t.Errorf("%s %s had the credentials", req.Method, req.URL)
+		}
+		http.StripPrefix("/open", r.Handler()).ServeHTTP(w, req)
+	})
+	wantArchive(t, s, gitRepo("git", home+"/bounced", "", ""), r, "master")
 }
 
 func TestGitOverSSHAndItsOwnProtocol(t *testing.T) {

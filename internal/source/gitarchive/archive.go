@@ -49,7 +49,8 @@ type entry struct {
 	size int64
 }
 
-func plan(ctx context.Context, objects *pack, hash plumbing.Hash, r Request, held *lease) (*archive, error) {
+// newArchive lists the commit with that hash, or the one that a tag with that hash leads to.
+func newArchive(ctx context.Context, objects *pack, hash plumbing.Hash, r Request, held *lease) (*archive, error) {
 	for objects.objects[hash].kind == plumbing.TagObject {
 		tag, err := objects.text(plumbing.TagObject, hash)
 		if err != nil {
@@ -66,8 +67,11 @@ func plan(ctx context.Context, objects *pack, hash plumbing.Hash, r Request, hel
 	stamp, _, _ := strings.Cut(strings.TrimSpace(committer[strings.LastIndexByte(committer, '>')+1:]), " ")
 	seconds, _ := strconv.ParseInt(stamp, 10, 64)
 
-	a := &archive{objects: objects, modified: time.Unix(seconds, 0), subPath: path.Clean("/" + r.SubPath)[1:], maxBytes: r.MaxBytes, held: held}
-	if err := a.walk(ctx, plumbing.NewHash(header(commit, "tree")), "", nil); err != nil {
+	a := &archive{
+		objects: objects, modified: time.Unix(seconds, 0),
+		subPath: path.Clean("/" + r.SubPath)[1:], maxBytes: r.MaxBytes, held: held,
+	}
+	if err := a.walk(ctx, plumbing.NewHash(header(commit, "tree")), "", attributes{}); err != nil {
 		return nil, err
 	}
 	if a.subPath != "" && !a.found {
@@ -88,13 +92,13 @@ func header(object, name string) string {
 }
 
 // walk adds what a tree holds. dir is empty, or ends in a slash.
-func (a *archive) walk(ctx context.Context, tree plumbing.Hash, dir string, ignores ignoreRules) error {
+func (a *archive) walk(ctx context.Context, tree plumbing.Hash, dir string, attrs attributes) error {
 	entries, err := a.readTree(tree, dir)
 	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(entries, func(e entry) bool { return e.name == ".gitattributes" && e.isFile() }); i >= 0 {
-		if ignores, err = ignores.with(a.objects, entries[i].hash, dir); err != nil {
+		if attrs, err = attrs.with(a.objects, entries[i].hash, dir); err != nil {
 			return err
 		}
 	}
@@ -105,7 +109,7 @@ func (a *archive) walk(ctx context.Context, tree plumbing.Hash, dir string, igno
 		e.name = dir + e.name
 		inside := a.subPath == "" || strings.HasPrefix(e.name+"/", a.subPath+"/")
 		onTheWay := e.mode == filemode.Dir && strings.HasPrefix(a.subPath, e.name+"/")
-		if !inside && !onTheWay || ignores.match(e.name, e.isDir()) {
+		if !inside && !onTheWay || attrs.ignores(e.name, e.isDir()) {
 			continue
 		}
 		a.found = a.found || inside
@@ -113,7 +117,7 @@ func (a *archive) walk(ctx context.Context, tree plumbing.Hash, dir string, igno
 			return err
 		}
 		if e.mode == filemode.Dir {
-			if err := a.walk(ctx, e.hash, e.name+"/", ignores); err != nil {
+			if err := a.walk(ctx, e.hash, e.name+"/", attrs); err != nil {
 				return err
 			}
 		}
@@ -135,7 +139,8 @@ func (a *archive) add(e entry) error {
 	if len(e.name) > maxPathBytes || e.mode == filemode.Symlink && e.size > maxPathBytes {
 		return fault.New(fault.Invalid, "a path or a link under %.100q is too long", e.name)
 	}
-	if a.bytes += tarBlock + e.size; a.bytes > a.maxBytes {
+	a.bytes += tarBlock + e.size
+	if a.bytes > a.maxBytes {
 		return fault.New(fault.TooLarge, "the files are larger than %d bytes (clouddriver.limits.artifactBytes)", a.maxBytes)
 	}
 	a.entries = append(a.entries, e)
@@ -152,7 +157,8 @@ func (a *archive) readTree(hash plumbing.Hash, dir string) ([]entry, error) {
 	var entries []entry
 	seen := map[string]bool{"": true, ".": true, "..": true}
 	for rest != "" {
-		if a.visited++; a.visited > maxEntries {
+		a.visited++
+		if a.visited > maxEntries {
 			return nil, fault.New(fault.TooLarge, "there are more than %d files", maxEntries)
 		}
 		var described string
@@ -160,10 +166,12 @@ func (a *archive) readTree(hash plumbing.Hash, dir string) ([]entry, error) {
 		mode, name, _ := strings.Cut(described, " ")
 		e := entry{name: strings.Clone(name)}
 		e.mode, err = filemode.New(mode)
-		if err != nil || len(rest) < len(e.hash) || seen[name] || strings.Contains(name, "/") || strings.EqualFold(name, ".git") {
+		badName := seen[name] || strings.Contains(name, "/") || strings.EqualFold(name, ".git")
+		if err != nil || badName || len(rest) < len(e.hash) {
 			return nil, fault.New(fault.Invalid, "the directory /%s has a malformed entry %.100q", dir, name)
 		}
-		rest = rest[copy(e.hash[:], rest):]
+		copy(e.hash[:], rest)
+		rest = rest[len(e.hash):]
 		seen[name] = true
 		entries = append(entries, e)
 	}

@@ -3,9 +3,11 @@ package gitarchive
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/gitattributes"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 )
@@ -13,74 +15,126 @@ import (
 // maxAttributesBytes is bounded because every rule is tried on every file.
 const maxAttributesBytes = 1 << 20
 
-// ignoreRules are the lines of .gitattributes files that mention export-ignore,
-// outermost first. They decide what a bake sees, so leaving them out would
-// deploy files that Java's Clouddriver did not.
-type ignoreRules []ignoreRule
+const exportIgnore = "export-ignore"
 
-type ignoreRule struct {
+// attributes holds what .gitattributes files say of export-ignore. They decide what a
+// bake sees, so leaving them out would deploy files that Java's Clouddriver did not.
+//
+// go-git reads the lines, but its matching differs from git's: it lets an earlier line
+// beat a later one, panics on "dir/", and gives "**" only one try.
+type attributes struct {
+	// rules are in rising order of priority.
+	rules  []rule
+	macros map[string][]gitattributes.Attribute
+}
+
+type rule struct {
 	dir string
 	// pattern is relative to dir, one segment to an element.
 	pattern  []string
 	dirsOnly bool
-	ignored  bool
+	sets     []gitattributes.Attribute
 }
 
-// with returns the rules, followed by those of the attributes file in dir.
-func (rules ignoreRules) with(objects *pack, file plumbing.Hash, dir string) (ignoreRules, error) {
+// with returns the attributes, followed by those of the file in dir.
+func (a attributes) with(objects *pack, file plumbing.Hash, dir string) (attributes, error) {
 	if objects.objects[file].size > maxAttributesBytes {
-		return nil, fault.New(fault.TooLarge, "/%s.gitattributes is larger than %d bytes", dir, maxAttributesBytes)
+		return a, fault.New(fault.TooLarge, "/%s.gitattributes is larger than %d bytes", dir, maxAttributesBytes)
 	}
 	text, err := objects.text(plumbing.BlobObject, file)
-	rules = slices.Clip(rules)
+	if err != nil {
+		return a, err
+	}
+	isRoot := dir == ""
+	if isRoot {
+		a.macros = map[string][]gitattributes.Attribute{}
+	}
+	var rules []rule
 	for line := range strings.Lines(text) {
-		fields := strings.Fields(line)
-		if len(fields) < 2 || strings.ContainsAny(fields[0][:1], "#!") || strings.HasPrefix(fields[0], "[attr]") {
-			continue
-		}
-		for _, attribute := range fields[1:] {
-			if name, _, _ := strings.Cut(strings.TrimLeft(attribute, "-!"), "="); name == "export-ignore" {
-				rules = append(rules, newIgnoreRule(dir, fields[0], attribute == name))
-			}
+		parsed, ok := parseLine(line, isRoot)
+		switch {
+		case !ok:
+		case parsed.Pattern == nil:
+			a.macros[parsed.Name] = parsed.Attributes
+		default:
+			rules = append(rules, newRule(dir, parsed))
 		}
 	}
-	return rules, err
+	rules = slices.DeleteFunc(rules, func(r rule) bool { return !slices.ContainsFunc(r.sets, a.matters) })
+	a.rules = slices.Concat(a.rules, rules)
+	return a, nil
 }
 
-func newIgnoreRule(dir, pattern string, ignored bool) ignoreRule {
-	pattern, dirsOnly := strings.CutSuffix(strings.ReplaceAll(pattern, "[!", "[^"), "/")
+// parseLine is not ok for a line that git skips.
+func parseLine(line string, allowMacro bool) (parsed gitattributes.MatchAttribute, ok bool) {
+	line = strings.TrimSpace(line)
+	// go-git panics on a line that holds only "".
+	if len(strings.Fields(line)) < 2 {
+		return parsed, false
+	}
+	parsed, err := gitattributes.ParseAttributesLine(line, nil, allowMacro)
+	// go-git takes the quotes off a pattern, and leaves its escapes.
+	if unescaped, err := strconv.Unquote(`"` + parsed.Name + `"`); err == nil && line[0] == '"' {
+		parsed.Name = unescaped
+	}
+	return parsed, err == nil && parsed.Name != "" && parsed.Name[0] != '!'
+}
+
+func newRule(dir string, line gitattributes.MatchAttribute) rule {
+	pattern, dirsOnly := strings.CutSuffix(strings.ReplaceAll(line.Name, "[!", "[^"), "/")
 	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + pattern
 	}
-	return ignoreRule{dir, strings.Split(strings.TrimPrefix(pattern, "/"), "/"), dirsOnly, ignored}
+	return rule{dir, strings.Split(strings.TrimPrefix(pattern, "/"), "/"), dirsOnly, line.Attributes}
 }
 
-// match lets the last rule that applies decide.
-func (rules ignoreRules) match(name string, isDir bool) bool {
-	for _, rule := range slices.Backward(rules) {
-		if (isDir || !rule.dirsOnly) && matchSegments(rule.pattern, strings.Split(name[len(rule.dir):], "/")) {
-			return rule.ignored
+func (a attributes) matters(attribute gitattributes.Attribute) bool {
+	return attribute.Name() == exportIgnore || a.macros[attribute.Name()] != nil
+}
+
+// ignores lets the last mention of each attribute decide it, as git does.
+func (a attributes) ignores(name string, isDir bool) bool {
+	isSet := map[string]bool{}
+	for _, r := range slices.Backward(a.rules) {
+		if (isDir || !r.dirsOnly) && matchSegments(r.pattern, strings.Split(name[len(r.dir):], "/")) {
+			a.decide(isSet, r.sets)
 		}
 	}
-	return false
+	return isSet[exportIgnore]
+}
+
+// decide adds the attributes that are still open, and those of each macro that it sets.
+func (a attributes) decide(isSet map[string]bool, list []gitattributes.Attribute) {
+	for _, attribute := range slices.Backward(list) {
+		if _, decided := isSet[attribute.Name()]; decided {
+			continue
+		}
+		isSet[attribute.Name()] = attribute.IsSet()
+		if attribute.IsSet() {
+			a.decide(isSet, a.macros[attribute.Name()])
+		}
+	}
 }
 
 // matchSegments goes back only to the latest "**", which keeps a pattern full of
 // them from taking exponential time.
 func matchSegments(pattern, name []string) bool {
-	p, n, star, starAt := 0, 0, -1, 0
+	p, n := 0, 0
+	// star is the place of that "**" in the pattern, and afterStar that of the first name which it has not taken.
+	star, afterStar := -1, 0
 	for n < len(name) {
 		switch {
+		case p == len(pattern)-1 && pattern[p] == "**":
+			return true
 		case p < len(pattern) && pattern[p] == "**":
-			if p == len(pattern)-1 {
-				return true
-			}
-			star, starAt, p = p, n, p+1
+			star, afterStar = p, n
+			p++
 		case p < len(pattern) && matchSegment(pattern[p], name[n]):
-			p, n = p+1, n+1
+			p++
+			n++
 		case star >= 0:
-			starAt++
-			p, n = star+1, starAt
+			afterStar++
+			p, n = star+1, afterStar
 		default:
 			return false
 		}

@@ -1,12 +1,12 @@
 package gitarchive
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,12 +16,25 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 )
 
+const service = transport.UploadPackServiceName
+
 // maxRefsBytes allows for about a million refs; hosts keep two per pull request.
 const maxRefsBytes = 64 << 20
+
+// Remote starts a session with a repository's upload-pack.
+type Remote func(context.Context) (session, error)
+
+// session is one round: the server lists its refs, and then sends the pack that it is asked for.
+type session interface {
+	listRefs(context.Context) (*packp.AdvRefs, error)
+	uploadPack(context.Context, *packp.UploadPackRequest) (io.Reader, error)
+	io.Closer
+}
 
 var (
 	commitLike = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
@@ -42,18 +55,19 @@ func fetch(ctx context.Context, remote Remote, version string, held *lease) (*pa
 }
 
 func fetchOnce(ctx context.Context, remote Remote, version string, held *lease, tryHash bool) (*pack, plumbing.Hash, error) {
-	c, err := remote(ctx)
+	s, err := remote(ctx)
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
-	defer c.close()
-	refs, err := readRefs(c)
+	// Whatever was wanted has been read by then, and is checksummed.
+	defer func() { _ = s.Close() }()
+	refs, err := readRefs(ctx, s)
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
 
 	if hash, ok := advertised(refs, version); ok {
-		p, err := download(ctx, c, refs, []plumbing.Hash{hash}, true, held)
+		p, err := download(ctx, s, refs, []plumbing.Hash{hash}, true, held)
 		return p, hash, err
 	}
 	if !commitLike.MatchString(version) {
@@ -61,7 +75,7 @@ func fetchOnce(ctx context.Context, remote Remote, version string, held *lease, 
 	}
 	if tryHash && plumbing.IsHash(version) && refs.Capabilities.Supports(capability.AllowReachableSHA1InWant) {
 		hash := plumbing.NewHash(version)
-		p, err := download(ctx, c, refs, []plumbing.Hash{hash}, true, held)
+		p, err := download(ctx, s, refs, []plumbing.Hash{hash}, true, held)
 		// Servers refuse in many ways; only our own limits are final.
 		if err != nil && !fault.Is(err, fault.TooLarge) && ctx.Err() == nil {
 			err = errNeedsHistory
@@ -78,7 +92,7 @@ func fetchOnce(ctx context.Context, remote Remote, version string, held *lease, 
 	if len(tips) == 0 {
 		return nil, plumbing.ZeroHash, errNoVersion
 	}
-	p, err := download(ctx, c, refs, tips, false, held)
+	p, err := download(ctx, s, refs, tips, false, held)
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
@@ -86,26 +100,23 @@ func fetchOnce(ctx context.Context, remote Remote, version string, held *lease, 
 	return p, hash, err
 }
 
-func readRefs(c *conversation) (*packp.AdvRefs, error) {
-	refs := packp.NewAdvRefs()
-	limited := &io.LimitedReader{R: c.refs, N: maxRefsBytes}
-	err := refs.Decode(limited)
-	switch said, refused := errors.AsType[*pktline.ErrorLine](err); {
-	case err == nil:
-		return refs, nil
-	case limited.N == 0:
+func limitRefs(r io.ReadCloser) io.ReadCloser { return http.MaxBytesReader(nil, r, maxRefsBytes) }
+
+func readRefs(ctx context.Context, s session) (*packp.AdvRefs, error) {
+	refs, err := s.listRefs(ctx)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, fault.New(fault.TooLarge, "the list of refs is larger than %d bytes", maxRefsBytes)
-	case refused:
+	}
+	if said, ok := errors.AsType[*pktline.ErrorLine](err); ok {
 		return nil, fault.New(fault.NotFound, "the server said: %.300s", said.Text)
-	case errors.Is(err, packp.ErrEmptyAdvRefs):
+	}
+	if errors.Is(err, packp.ErrEmptyAdvRefs) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
 		return nil, errNoVersion
 	}
-	if c.explain != nil {
-		if said := c.explain(); said != "" {
-			return nil, fault.New(fault.NotFound, "the server said: %s", said)
-		}
+	if err != nil {
+		return nil, fmt.Errorf("list the refs: %w", err)
 	}
-	return nil, fmt.Errorf("read the list of refs: %w", err)
+	return refs, nil
 }
 
 // advertised looks version up as "git clone --branch" does, a branch before a
@@ -127,7 +138,7 @@ func advertised(refs *packp.AdvRefs, version string) (plumbing.Hash, bool) {
 	return plumbing.ZeroHash, false
 }
 
-func download(ctx context.Context, c *conversation, refs *packp.AdvRefs, wants []plumbing.Hash, shallow bool, held *lease) (*pack, error) {
+func download(ctx context.Context, s session, refs *packp.AdvRefs, wants []plumbing.Hash, shallow bool, held *lease) (*pack, error) {
 	request := packp.NewUploadPackRequest()
 	request.Wants = wants
 	// Azure DevOps serves no client that lacks multi_ack_detailed. With nothing
@@ -144,22 +155,12 @@ func download(ctx context.Context, c *conversation, refs *packp.AdvRefs, wants [
 			}
 		}
 	}
-	var message bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
-		return nil, err
-	}
-
-	answer, err := c.ask(message.Bytes())
+	data, err := s.uploadPack(ctx, request)
 	if err != nil {
-		return nil, err
-	}
-	reply := packp.NewUploadPackResponse(request)
-	if err := reply.Decode(io.NopCloser(answer)); err != nil {
 		return nil, fmt.Errorf("ask for the commit: %w", err)
 	}
-	var data io.Reader = reply
 	if request.Capabilities.Supports(capability.Sideband64k) {
-		data = sideband.NewDemuxer(sideband.Sideband64k, reply)
+		data = sideband.NewDemuxer(sideband.Sideband64k, data)
 	}
 	return readPack(ctx, data, held)
 }

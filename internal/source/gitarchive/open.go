@@ -109,7 +109,7 @@ func prepare(ctx context.Context, remote Remote, r Request, held *lease) (*archi
 		// A cancelled connection reports itself as closed, which explains nothing.
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return plan(ctx, objects, commit, r, held)
+	return newArchive(ctx, objects, commit, r, held)
 }
 
 // piped gives the pack's memory back before Close returns.

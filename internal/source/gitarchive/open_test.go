@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -140,6 +141,25 @@ func TestFetchesShareABudgetOfMemory(t *testing.T) {
 	if _, err := io.Copy(io.Discard, unread); err == nil || memory.used.Load() != 0 {
 		t.Errorf("a cancelled fetch ended with %v and holds %d bytes", err, memory.used.Load())
 	}
+}
+
+func TestEndlessListOfRefsIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/x-git-upload-pack-advertisement")
+		ref := strings.Repeat("1", 40) + " refs/heads/" + strings.Repeat("x", 60000)
+		for line := ref + "\x00\n"; ; line = ref + "\n" {
+			if _, err := fmt.Fprintf(w, "%04x%s", len(line)+4, line); err != nil {
+				return
+			}
+		}
+	}))
+	defer server.Close()
+	address, err := ParseURL(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	remote := OverHTTP(outbound.NewClient(outbound.Within()), address, nil)
+	wantRefusal(t, remote, "master", NewBudget(mib), fault.TooLarge, "list of refs")
 }
 
 func TestADeltaIsChargedForItsResult(t *testing.T) {

@@ -51,13 +51,13 @@ func readPack(ctx context.Context, from io.Reader, held *lease) (*pack, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if err := survey(ctx, io.NewSectionReader(data, 0, size), held); err != nil {
+	if err := chargeForParsing(ctx, io.NewSectionReader(data, 0, size), held); err != nil {
 		return nil, fmt.Errorf("read the pack: %w", err)
 	}
 
 	var indexer idxfile.Writer
-	notes := &notes{stopped: ctx.Err, objects: map[plumbing.Hash]objectInfo{}}
-	parser, err := packfile.NewParser(packfile.NewScanner(io.NewSectionReader(data, 0, size)), &indexer, notes)
+	sizes := &sizeRecorder{stopped: ctx.Err, objects: map[plumbing.Hash]objectInfo{}}
+	parser, err := packfile.NewParser(packfile.NewScanner(io.NewSectionReader(data, 0, size)), &indexer, sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -69,12 +69,12 @@ func readPack(ctx context.Context, from io.Reader, held *lease) (*pack, error) {
 		return nil, err
 	}
 	file := memoryFile{SectionReader: io.NewSectionReader(data, 0, size)}
-	return &pack{packfile.NewPackfileWithCache(index, nil, file, cache.NewObjectLRU(cacheBytes), 0), notes.objects}, nil
+	return &pack{packfile.NewPackfileWithCache(index, nil, file, cache.NewObjectLRU(cacheBytes), 0), sizes.objects}, nil
 }
 
-// survey charges for what the parser will allocate, before it does: the parser
+// chargeForParsing charges for what the parser will allocate, before it does: the parser
 // believes whatever size an object claims.
-func survey(ctx context.Context, data io.Reader, held *lease) error {
+func chargeForParsing(ctx context.Context, data io.Reader, held *lease) error {
 	scanner := packfile.NewScanner(data)
 	_, count, err := scanner.Header()
 	if err != nil {
@@ -106,7 +106,8 @@ func survey(ctx context.Context, data io.Reader, held *lease) error {
 			}
 			largest = size
 		}
-		if total += size; total > maxExpansion*limit {
+		total += size
+		if total > maxExpansion*limit {
 			return fault.New(fault.TooLarge, "it unpacks to more than %d bytes", maxExpansion*limit)
 		}
 		if err := ctx.Err(); err != nil {
@@ -135,23 +136,23 @@ func (p *prefix) resultSize() int64 {
 	return int64(size)
 }
 
-// notes watches the parser, to learn each object's size and to stop it in time.
-type notes struct {
+// sizeRecorder watches the parser, to learn each object's size and to stop it in time.
+type sizeRecorder struct {
 	stopped func() error
 	objects map[plumbing.Hash]objectInfo
 	next    objectInfo
 }
 
-func (*notes) OnHeader(uint32) error        { return nil }
-func (*notes) OnFooter(plumbing.Hash) error { return nil }
+func (*sizeRecorder) OnHeader(uint32) error        { return nil }
+func (*sizeRecorder) OnFooter(plumbing.Hash) error { return nil }
 
-func (n *notes) OnInflatedObjectHeader(kind plumbing.ObjectType, size, _ int64) error {
-	n.next = objectInfo{kind, size}
-	return n.stopped()
+func (s *sizeRecorder) OnInflatedObjectHeader(kind plumbing.ObjectType, size, _ int64) error {
+	s.next = objectInfo{kind, size}
+	return s.stopped()
 }
 
-func (n *notes) OnInflatedObjectContent(hash plumbing.Hash, _ int64, _ uint32, _ []byte) error {
-	n.objects[hash] = n.next
+func (s *sizeRecorder) OnInflatedObjectContent(hash plumbing.Hash, _ int64, _ uint32, _ []byte) error {
+	s.objects[hash] = s.next
 	return nil
 }
 

@@ -32,7 +32,7 @@ type SSHLogin struct {
 
 // OverSSH runs upload-pack on the server. repository must come from ParseURL.
 func OverSSH(rules *outbound.Rules, repository *url.URL, login SSHLogin) Remote {
-	return func(ctx context.Context) (*conversation, error) {
+	return func(ctx context.Context) (session, error) {
 		address := hostPort(repository, "22")
 		settings, err := login.settings(cmp.Or(repository.User.Username(), "git"), address)
 		if err != nil {
@@ -42,28 +42,28 @@ func OverSSH(rules *outbound.Rules, repository *url.URL, login SSHLogin) Remote 
 		if err != nil {
 			return nil, err
 		}
-		c, err := startUploadPack(conn, address, settings, repository.Path)
+		s, err := startUploadPack(conn, address, settings, repository.Path)
 		if err != nil {
 			_ = conn.Close()
 			return nil, sshFailure(err)
 		}
-		return c, nil
+		return s, nil
 	}
 }
 
-func startUploadPack(conn net.Conn, address string, settings *ssh.ClientConfig, path string) (*conversation, error) {
+func startUploadPack(conn net.Conn, address string, settings *ssh.ClientConfig, path string) (*streamSession, error) {
 	secured, channels, requests, err := ssh.NewClientConn(conn, address, settings)
 	if err != nil {
 		return nil, err
 	}
 	client := ssh.NewClient(secured, channels, requests)
-	session, err := client.NewSession()
+	command, err := client.NewSession()
 	if err != nil {
 		return nil, err
 	}
-	to, errIn := session.StdinPipe()
-	from, errOut := session.StdoutPipe()
-	complaints, errErr := session.StderrPipe()
+	to, errIn := command.StdinPipe()
+	from, errOut := command.StdoutPipe()
+	stderr, errErr := command.StderrPipe()
 	if err := errors.Join(errIn, errOut, errErr); err != nil {
 		return nil, err
 	}
@@ -71,16 +71,15 @@ func startUploadPack(conn net.Conn, address string, settings *ssh.ClientConfig, 
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	if err := session.Start(service + " '" + path + "'"); err != nil {
+	if err := command.Start(service + " '" + path + "'"); err != nil {
 		return nil, err
 	}
-	c := overStream(from, to, client)
-	c.explain = func() string {
+	readStderr := func() string {
 		_ = conn.SetDeadline(time.Now().Add(time.Second))
-		said, _ := io.ReadAll(io.LimitReader(complaints, 300))
+		said, _ := io.ReadAll(io.LimitReader(stderr, 300))
 		return strings.Join(strings.Fields(string(said)), " ")
 	}
-	return c, nil
+	return &streamSession{from: from, to: to, Closer: client, stderr: readStderr}, nil
 }
 
 func (l SSHLogin) settings(user, address string) (*ssh.ClientConfig, error) {
