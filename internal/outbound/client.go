@@ -8,16 +8,13 @@ package outbound
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 )
@@ -122,38 +119,4 @@ func ReadAll(r io.Reader, limit int64, what string) ([]byte, error) {
 		return nil, fault.New(fault.TooLarge, "%s is larger than %d bytes", what, limit)
 	}
 	return data, err
-}
-
-// Parse reads an absolute URL. Its error does not quote the text, which may
-// hold a password.
-func Parse(text string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(text))
-	if _, ok := errors.AsType[url.EscapeError](err); ok {
-		return nil, fault.New(fault.Invalid, "not a URL, since a %% in it starts no valid escape; write %%25 for the sign itself")
-	}
-	if err != nil || u.Scheme == "" || u.Hostname() == "" {
-		return nil, fault.New(fault.Invalid, "not an absolute URL")
-	}
-	// People type spaces in queries, and net/http would send them as they are.
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
-	// After one such character in a path, net/url would forget its escapes, and
-	// send GitLab's %2F as a slash.
-	u.RawPath = strings.ReplaceAll((&url.URL{Path: u.RawPath}).EscapedPath(), "%25", "%")
-	return u, nil
-}
-
-// Display returns u without the parts that may be secret.
-func Display(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
-}
-
-// SameOrigin reports whether two URLs agree in scheme, host and port.
-func SameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string {
-		if u.Scheme == "https" {
-			return cmp.Or(u.Port(), "443")
-		}
-		return cmp.Or(u.Port(), "80")
-	}
-	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }

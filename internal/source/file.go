@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/config"
-	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
@@ -142,37 +141,9 @@ func download(ctx context.Context, client *outbound.Client, r outbound.Request) 
 
 // parseAddress reads a server's address from the settings.
 func parseAddress(setting, text string) (*url.URL, error) {
-	u, err := outbound.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%s is not an http or https URL", setting)
-	}
-	if u.Path == "" {
-		u.Path = "/"
+	u, err := outbound.ParseServer(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is %w", setting, err)
 	}
 	return u, nil
-}
-
-// beneath returns base with segments added to its path, each as one segment
-// whatever it holds. Servers differ in what they decode before they resolve
-// dots, so a segment is refused if any reading of it could climb.
-func beneath(base *url.URL, segments ...string) (*url.URL, error) {
-	escaped := make([]string, len(segments))
-	for i, segment := range segments {
-		if segment == "" || climbs(segment) {
-			return nil, fault.New(fault.Invalid, "%q cannot be part of a path", segment)
-		}
-		escaped[i] = url.PathEscape(segment)
-	}
-	return base.JoinPath(escaped...), nil
-}
-
-func climbs(segment string) bool {
-	for part := range strings.FieldsFuncSeq(segment, func(r rune) bool { return r == '/' || r == '\\' }) {
-		// Java's servers drop what follows a semicolon.
-		if part, _, _ = strings.Cut(part, ";"); part == "." || part == ".." {
-			return true
-		}
-	}
-	decoded, err := url.PathUnescape(segment)
-	return err == nil && decoded != segment && climbs(decoded)
 }

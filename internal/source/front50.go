@@ -53,7 +53,7 @@ func (f *front50) fetch(ctx context.Context, a spinnaker.Artifact, user string) 
 	if !ok || strings.Contains(id, "/") {
 		return content{}, fault.New(fault.Invalid, "the reference must be spinnaker://ID, with :TAG or @sha256:DIGEST if wanted")
 	}
-	target, err := beneath(f.templates, id)
+	target, err := outbound.JoinSegments(f.templates, id)
 	if err != nil {
 		return content{}, err
 	}

@@ -114,7 +114,7 @@ func (g *gitHubApp) mint(ctx context.Context, owner, repository string) (install
 	}
 	id := g.settings.AppInstallationID
 	if id == "" {
-		if r.URL, err = beneath(g.api, "repos", owner, repository, "installation"); err != nil {
+		if r.URL, err = outbound.JoinSegments(g.api, "repos", owner, repository, "installation"); err != nil {
 			return minted, err
 		}
 		var installation struct{ ID uint64 }

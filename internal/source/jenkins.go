@@ -48,5 +48,5 @@ func jenkinsURL(address *url.URL, a spinnaker.Artifact) (*url.URL, error) {
 			segments[i] = decoded
 		}
 	}
-	return beneath(address, segments...)
+	return outbound.JoinSegments(address, segments...)
 }

@@ -8,16 +8,12 @@ package secretref
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/config"
 )
 
-const (
-	timeout  = 30 * time.Second
-	maxBytes = 16 << 20
-)
+const timeout = 30 * time.Second
 
 // Fetch returns the object that ref names. It is meant for config.Sources.Secrets.
 func Fetch(ctx context.Context, ref config.SecretRef) (data []byte, err error) {
@@ -41,12 +37,4 @@ func Fetch(ctx context.Context, ref config.SecretRef) (data []byte, err error) {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
 	return data, nil
-}
-
-func readBounded(body io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(body, maxBytes+1))
-	if err == nil && len(data) > maxBytes {
-		err = fmt.Errorf("it is larger than %d MiB", maxBytes>>20)
-	}
-	return data, err
 }

@@ -95,7 +95,7 @@ func objectCases(prefix string) []fetchCase {
 		{name: "one key", reference: prefix + "!f:team a/all.yml!k:arcade.key", want: "hunter2"},
 		{name: "no such key", reference: prefix + "!f:team a/all.yml!k:arcade.token", wantErr: "no key arcade.token"},
 		{name: "no such object", reference: prefix + "!f:absent", wantErr: "404"},
-		{name: "too large", reference: prefix + "!f:huge", wantErr: "larger than 16 MiB"},
+		{name: "too large", reference: prefix + "!f:huge", wantErr: "larger than 16777216 bytes"},
 	}
 }
 
@@ -134,7 +134,7 @@ func TestGCSObjects(t *testing.T) {
 	mux.HandleFunc("POST /token", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"access_token": "made-up", "token_type": "Bearer", "expires_in": 60}`)
 	})
-	mux.HandleFunc("GET /storage/v1/b/vault/o/{object}", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /download/storage/v1/b/vault/o/{object}", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer made-up" || r.URL.RawQuery != "alt=media" {
 			t.Errorf("asked for %s as %q", r.URL, r.Header.Get("Authorization"))
 		}
