@@ -225,7 +225,6 @@ func (a *App) Addr() string { return a.server.listener.Addr().String() }
 // Run serves until ctx ends. It returns once requests have been answered and
 // tasks have ended or been handed over.
 func (a *App) Run(ctx context.Context) error {
-	defer holdHeapFloor()()
 	p := a.parts
 	ctx, stop := context.WithCancel(ctx)
 	var running safe.Group

@@ -13,17 +13,6 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-// heapFloor is counted as live by the collector but is never touched, and so is
-// never resident. The service's own live heap is a few MiB, at which it would
-// collect after every few deploys, for an eighth of its processor time.
-const heapFloor = 2 << 20
-
-// holdHeapFloor keeps the floor in place until the function that it returns is called.
-func holdHeapFloor() (release func()) {
-	floor := make([]byte, heapFloor)
-	return func() { runtime.KeepAlive(floor) }
-}
-
 // ManageMemory fits the collector to the container and to the heap, until ctx
 // ends. GOMEMLIMIT and GOGC each win if they are set. It acts on the whole process.
 func ManageMemory(ctx context.Context, log *slog.Logger) {
