@@ -327,6 +327,7 @@ paths:
   /v1/tasks:
     get:
       summary: Tasks, newest first
+      description: An account manager who names a removed account gets its tasks too, without their objects and errors.
       parameters:
         - $ref: "#/components/parameters/accountFilter"
         - $ref: "#/components/parameters/applicationFilter"
@@ -367,7 +368,7 @@ paths:
       summary: End a task between its steps. Needs WRITE on its account
       description: >-
         The task fails with "cancelled by USER" and lists what it wrote; nothing is undone. A finished task is left as it
-        is, and one that is at its last step may still succeed.
+        is, and one that is at its last step may still succeed. An account manager may cancel the tasks of a removed account.
       parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/wait"}]
       responses:
         "200":

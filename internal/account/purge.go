@@ -8,6 +8,12 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
+// IsFree reports whether an account manager could store a new account under that name.
+func (r *Registry) IsFree(ctx context.Context, name string) (bool, error) {
+	seen, err := r.look(ctx, name)
+	return err == nil && !seen.exists && seen.twin == "" && !r.isRegistry(name) && r.cfg.Account.Storage.Enabled, err
+}
+
 // Purge deletes a stored account, if there still is one, and then the records of all that was
 // done under its name. The log of its own changes stays. One that fails midway can be repeated.
 // The caller must be one who may manage accounts.
@@ -18,7 +24,10 @@ func (r *Registry) Purge(ctx context.Context, caller *auth.Caller, name string) 
 		return removal, err
 	}
 	// Nobody is granted WRITE on an account that has gone, and a manager could get it by taking the name.
-	free := !seen.exists && seen.twin == "" && !r.isRegistry(name) && r.cfg.Account.Storage.Enabled
+	free, err := r.IsFree(ctx, name)
+	if err != nil {
+		return removal, err
+	}
 	if err := caller.CheckAccount(name, auth.Write); err != nil && !free {
 		return removal, err
 	}

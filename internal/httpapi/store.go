@@ -130,6 +130,15 @@ func (s *server) listTasks(c *call) (any, error) {
 
 // tasks returns a page of those that the filter selects and keep takes.
 func (s *server) tasks(c *call, filter store.TaskFilter, keep func(apiv1.Task) bool) (apiv1.List[apiv1.Task], error) {
+	removed, err := s.managesRemoved(c, filter.Account)
+	if err != nil {
+		return apiv1.List[apiv1.Task]{}, err
+	}
+	// A search by image would tell more of a task than its outline does.
+	outlines := removed && filter.Term == ""
+	if outlines {
+		filter.Sight = nil
+	}
 	list, err := page(c,
 		func(after *string, limit int) ([]*task.Record, error) {
 			if filter.Limit = limit; after != nil {
@@ -139,10 +148,14 @@ func (s *server) tasks(c *call, filter store.TaskFilter, keep func(apiv1.Task) b
 		},
 		func(r *task.Record) string { return r.V1().ID },
 		func(r *task.Record) (apiv1.Task, bool) {
-			if r = r.For(c.caller); r == nil {
+			shown := r.For(c.caller)
+			if shown == nil && outlines {
+				shown = r.Outline()
+			}
+			if shown == nil {
 				return apiv1.Task{}, false
 			}
-			t := r.V1()
+			t := shown.V1()
 			return t, keep(t)
 		})
 	if err == nil {

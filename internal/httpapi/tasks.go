@@ -148,10 +148,42 @@ func (s *server) visibleTask(c *call, id string, wait time.Duration) (*task.Reco
 	if err != nil {
 		return nil, err
 	}
-	if record = record.For(c.caller); record == nil {
-		return nil, fault.New(fault.Forbidden, "Access denied to task %s - required authorization: READ on its account and application", id)
+	if shown := record.For(c.caller); shown != nil {
+		return shown, nil
 	}
-	return record, nil
+	removed, err := s.managesRemoved(c, record.V1().Account)
+	if err != nil {
+		return nil, err
+	}
+	if removed {
+		return record.Outline(), nil
+	}
+	return nil, fault.New(fault.Forbidden,
+		"Access denied to task %s - required authorization: READ on its account and application", id)
+}
+
+// managesRemoved reports whether the account has gone and the caller manages accounts.
+// Nobody is granted rights on such an account, yet its unfinished tasks block its purge.
+func (s *server) managesRemoved(c *call, account string) (bool, error) {
+	if account == "" || c.caller.CheckManager() != nil {
+		return false, nil
+	}
+	return s.Accounts.IsFree(c, account)
+}
+
+// checkCancel refuses a caller who may not cancel an account's tasks.
+func (s *server) checkCancel(c *call, account string) error {
+	acct, err := s.Accounts.Get(account)
+	if err == nil {
+		return c.caller.CheckOperation(acct.Account)
+	}
+	if !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	if removed, err := s.managesRemoved(c, account); removed || err != nil {
+		return err
+	}
+	return c.caller.CheckOperation(config.Account{Name: account})
 }
 
 func (s *server) cancelTask(c *call) (any, error) {
@@ -165,15 +197,7 @@ func (s *server) cancelTask(c *call) (any, error) {
 	}
 	t := record.V1()
 	c.logged = append(c.logged, "account", t.Account, "task", t.ID)
-	// A task can outlive its account, and must be cancellable then too.
-	settings := config.Account{Name: t.Account}
-	acct, err := s.Accounts.Get(t.Account)
-	if err == nil {
-		settings = acct.Account
-	} else if !fault.Is(err, fault.NotFound) {
-		return nil, err
-	}
-	if err := c.caller.CheckOperation(settings); err != nil {
+	if err := s.checkCancel(c, t.Account); err != nil {
 		return nil, err
 	}
 	if err := s.Queue.Cancel(c, t.ID, c.caller.User); err != nil {

@@ -133,6 +133,16 @@ func (r *Record) For(caller *auth.Caller) *Record {
 	return &shown
 }
 
+// Outline returns the task without its objects and its error's text. An account manager
+// sees that much of a removed account's tasks, whoever may read their applications.
+func (r *Record) Outline() *Record {
+	outline := &Record{task: r.task, masked: true}
+	if r.report.Error != "" {
+		outline.report.Error = "the reason is not shown, since the task's account has been removed"
+	}
+	return outline
+}
+
 // unmaskOwn leaves the sender the names that they gave.
 func (r *Record) unmaskOwn(mask ownership.Mask) {
 	delete(mask, r.task.Application)
