@@ -16,8 +16,8 @@ func artifactsCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "artifacts [NAME]",
 		Short: "List the versions of ConfigMaps, Secrets and other versioned objects",
-		Long: "List the versions in the artifact store. A NAME such as prefs-v002 means that version.\n" +
-			"With NAME and --account, the cluster is asked too, and each version is shown with what uses it.",
+		Long: `List the versions in the artifact store, marked edited or gone if that was done by hand. A NAME such as prefs-v002
+means that version. With NAME and --account, the cluster is asked too, and each version is shown with what uses it.`,
 		Example: "  clouddriver artifacts --app shop\n  clouddriver artifacts app-config --account prod",
 		Args:    cobra.MaximumNArgs(1),
 	})

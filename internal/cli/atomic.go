@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/client"
+	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
 // stopPatience is the least time that a cancelled task gets to end.
@@ -34,6 +36,7 @@ func checkRevertible(plan apiv1.Plan) error {
 // cleanAll comes last under --atomic, since a cleanup may delete a Secret that a
 // roll-back would need.
 func (r *rollout) cleanAll(ctx context.Context) error {
+	r.cleaning = true
 	return safe.Each(r.targets, planners, func(_ int, t *target) error {
 		if t.sent {
 			t.end(r.clean(ctx, t))
@@ -50,6 +53,7 @@ func (r *rollout) revertAll(ctx context.Context) error {
 	return safe.Each(changed, r.parallel, func(_ int, t *target) error {
 		if err := r.revert(ctx, t); err != nil {
 			t.RollbackError = err.Error()
+			t.undoLater = !t.rollbackSent && t.taskID != "" && mayWorkLater(err)
 			r.out.line("%s: not rolled back", t.Account)
 		}
 		return nil
@@ -60,14 +64,10 @@ func (r *rollout) revert(ctx context.Context, t *target) error {
 	if err := r.stopTask(ctx, t); err != nil {
 		return fmt.Errorf("its task could not be stopped: %w", err)
 	}
-	if t.task == nil || t.task.Revision == "" && !slices.ContainsFunc(t.task.Changes, isWrite) {
+	if t.task == nil || wroteNothing(*t.task) {
 		return nil
 	}
-	if t.task.Revision == "" {
-		return fmt.Errorf("task %s left no revision", t.task.ID)
-	}
-	selection, err := r.c.SelectRollback(ctx,
-		client.RollbackQuery{Account: t.Account, Application: t.task.Application, Undo: t.task.Revision})
+	selection, err := selectUndo(ctx, r.c, *t.task)
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,7 @@ func (r *rollout) revert(ctx context.Context, t *target) error {
 	if err != nil {
 		return err
 	}
+	t.rollbackSent = true
 	if t.Rollback, err = r.settle(ctx, t, taskID, r.parallel > 1); err != nil {
 		return err
 	}
@@ -112,17 +113,79 @@ func (r *rollout) stopTask(ctx context.Context, t *target) error {
 		t.taskID = started.ID
 	}
 	r.out.line("%s: cancelling task %s", t.Account, t.taskID)
-	if _, err := r.c.Cancel(ctx, t.taskID); err != nil {
+	task, err := endTask(ctx, r.c, t.taskID)
+	if err != nil {
 		return err
 	}
-	result, err := r.c.Wait(ctx, t.taskID)
-	if t.task = taskOf(result, err); t.task == nil {
-		return err
-	}
+	t.task = task
 	if unfinished, ok := errors.AsType[runsOn](t.err); ok {
 		t.err = fmt.Errorf("%w; the task in account %s was then cancelled", unfinished.cause, t.Account)
 	}
 	return nil
+}
+
+// mayWorkLater tells an expired token, or a service that is out of reach, from a
+// roll-back that cannot be made.
+func mayWorkLater(err error) bool {
+	if refusal, ok := errors.AsType[*spinnaker.Error](err); ok {
+		return refusal.Status == http.StatusUnauthorized || refusal.Status >= http.StatusInternalServerError
+	}
+	return !isVerdict(err)
+}
+
+// atomicNotes say what --atomic has left undone after a failure, and how to do it.
+func (r *rollout) atomicNotes(interrupted bool) (notes []string) {
+	if r.cleaning {
+		return []string{"Every account has the release and is stable. Only the cleanup is unfinished, so nothing was rolled back"}
+	}
+	if interrupted {
+		notes = append(notes, "The command was interrupted, so --atomic rolls back no more")
+	}
+	var commands []string
+	for _, t := range slices.Backward(r.targets) {
+		if t.undoLater || interrupted && t.taskID != "" && !t.rollbackSent {
+			commands = append(commands, fmt.Sprintf("  clouddriver rollback --undo %s  # %s", t.taskID, t.Account))
+		}
+	}
+	if len(commands) == 0 {
+		return notes
+	}
+	if !slices.ContainsFunc(r.targets, func(t *target) bool { return t.rollbackSent }) {
+		notes = append(notes, "Nothing was rolled back")
+	}
+	notes = append(notes, "To roll back, run this, with a new token if yours has expired:")
+	return append(notes, commands...)
+}
+
+// warnOfExpiry warns if the token in CLOUDDRIVER_TOKEN may expire while the command
+// waits. One in a file is left alone, since it may be renewed there.
+func (r *rollout) warnOfExpiry() {
+	expiry := r.tokenExpiry()
+	if expiry.IsZero() {
+		return
+	}
+	// The first account goes alone, and the rest in groups.
+	turns := 1 + (len(r.targets)-1+r.parallel-1)/r.parallel
+	left := time.Until(expiry)
+	if r.timeout != 0 && left/time.Duration(turns) > r.timeout {
+		return
+	}
+	r.out.note("Warning: CLOUDDRIVER_TOKEN expires in %s, and --timeout lets this command wait longer. --atomic cannot "+
+		"roll back with an expired token. Use a longer one, a shorter --timeout, or a --token-file that is renewed.",
+		max(left, 0).Round(time.Second))
+}
+
+func wroteNothing(task apiv1.Task) bool {
+	return task.Revision == "" && !slices.ContainsFunc(task.Changes, isWrite)
+}
+
+// selectUndo selects what a finished deploy replaced.
+func selectUndo(ctx context.Context, c *client.Client, task apiv1.Task) (apiv1.Selection, error) {
+	if task.Revision == "" {
+		return apiv1.Selection{}, verdict{fmt.Errorf("task %s left no revision", task.ID)}
+	}
+	query := client.RollbackQuery{Account: task.Account, Application: task.Application, Undo: task.Revision}
+	return c.SelectRollback(ctx, query)
 }
 
 func isWrite(change apiv1.Change) bool {

@@ -35,9 +35,13 @@ func compareCommand() *cobra.Command {
 	c := &comparer{remote: newRemote(&cobra.Command{
 		Use:   "compare --with URL --app NAME",
 		Short: "Set this service's answers about an application beside another Clouddriver's",
-		Long: "Ask this service and another Clouddriver what Gate, Deck and Orca ask about an application, and print the\n" +
-			"differences that those would notice. It only reads. --user, the token and the TLS files are not sent to the other one.\n\n" +
-			"The exit code is 0 for no difference, 1 for differences, and 4 if a read failed or neither knows the application.",
+		Long: `Ask this service and another Clouddriver what Gate, Deck and Orca ask about an application: accounts, clusters, server
+groups, their managers, load balancers, security groups and manifests. It only reads. Order, timestamps, messages and
+Secrets' values do not count. If anything differs, both are asked again a second later.
+
+--user, the token and the TLS files are not sent to the other one, which has flags of its own.
+
+The exit code is 0 for no difference, 1 for differences, and 4 if a read failed or neither knows the application.`,
 		Example: "  clouddriver compare --with http://spin-clouddriver:7002 --app shop",
 	})}
 	c.textFlag(&c.with, "with", "", "the other Clouddriver's `URL`")

@@ -3,13 +3,17 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/spf13/cobra"
 
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -28,6 +32,21 @@ func (r *remote) login() (user string, token client.TokenSource, err error) {
 		return "", nil, errors.New("a token names its own user, so --user and CLOUDDRIVER_USER cannot be given with one")
 	}
 	return user, token, nil
+}
+
+// tokenExpiry returns when the token in CLOUDDRIVER_TOKEN expires, or zero if that token
+// is not in use or does not say. Only the service verifies it.
+func (r *remote) tokenExpiry() time.Time {
+	parts := strings.Split(os.Getenv("CLOUDDRIVER_TOKEN"), ".")
+	if r.tokenFile != "" || len(parts) != 3 {
+		return time.Time{}
+	}
+	var claims jwt.Claims
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
+		return time.Time{}
+	}
+	return claims.Expiry.Time()
 }
 
 // bearer adds a token to every request, so its client must follow no redirect.
@@ -55,6 +74,7 @@ func whoamiCommand() *cobra.Command {
 		Short: "Show who the service takes you for, and what you may do",
 		Long: "Show who the service takes you for, how that was proved, and what you may do.\n\n" +
 			"The exit code is 1 if the service refuses you, or ignores your token.",
+		Example: `  clouddriver whoami --token-file /var/run/secrets/tokens/clouddriver`,
 	})
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		me, err := c.WhoAmI(ctx)

@@ -82,6 +82,12 @@ func rebindCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "rebind KIND/NAME --account ACCOUNT...",
 		Short: "Move the workloads on old versions of a Secret or ConfigMap to the current one",
+		Long: `Rewrite each reference in the namespace to the version that the object's application last deployed on its own.
+A version that came with a workload may be a canary's, and is not used. 'clouddriver undo' takes a rebind back.
+
+These are skipped with a warning: Jobs, Pods, ReplicaSets and versioned workloads, paused workloads, objects that
+have a controller, those whose manifest names the version or turns binding off, and those that you may not write.
+The rebind is refused if the account has deployed a kind there that it may not list.`,
 		Example: "  clouddriver deploy -f db-secret.yaml --app shop -l env=prod\n" +
 			"  clouddriver rebind secret/db -n shop -l env=prod",
 	})

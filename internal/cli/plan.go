@@ -23,8 +23,8 @@ func planCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "plan -f FILE --app APPLICATION --account ACCOUNT...",
 		Short: "Show what a deploy would do, and change nothing",
-		Long: "Show each account's waves, versions, bindings, warnings and diff, checked by the cluster in a dry run.\n" +
-			"The command fails if the deploy would fail in any account.",
+		Long: `Show each account's waves, versions, bindings, warnings and diff, checked by the cluster in a dry run.
+The command fails if the deploy would fail in any account. --exit-code does not count Jobs that would only run again.`,
 		Example: "  clouddriver plan -f app.yaml --app shop --account staging --account prod\n" +
 			"  clouddriver plan -f app.yaml --app shop -l env=prod --strict --exit-code --diff=false",
 	})

@@ -16,6 +16,9 @@ func releasesCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "releases",
 		Short: "List the release that each account runs",
+		Long: `List the release that each account runs. A workload's release is that of the newest revision, among its application's
+last 500, whose images and config it still has. An edit that matches no revision shows none.
+Jobs, and ReplicaSets that are scaled to nothing, are left out.`,
 		Example: "  clouddriver releases --app shop -l env=prod\n" +
 			"  clouddriver releases --app shop --label app.kubernetes.io/version --components",
 	})

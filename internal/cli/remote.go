@@ -45,11 +45,13 @@ func newRemote(cmd *cobra.Command) *remote {
 	flags := cmd.Flags()
 	flags.StringVar(&r.server, "server", "", "the service's `URL` (CLOUDDRIVER_SERVER; default "+defaultServer+")")
 	flags.StringVar(&r.user, "user", "", "the Spinnaker user to act as (CLOUDDRIVER_USER)")
-	flags.StringVar(&r.tokenFile, "token-file", "", "a `file` with a bearer token, read for each request (CLOUDDRIVER_TOKEN_FILE; or set CLOUDDRIVER_TOKEN)")
+	flags.StringVar(&r.tokenFile, "token-file", "",
+		"a `file` with a bearer token, read for each request (CLOUDDRIVER_TOKEN_FILE; or set CLOUDDRIVER_TOKEN)")
 	flags.StringVar(&r.caFile, "ca-file", "", "trust only the authorities in this PEM `file` (CLOUDDRIVER_CA_FILE)")
 	flags.StringVar(&r.certFile, "cert-file", "", "a client certificate's PEM `file` (CLOUDDRIVER_CERT_FILE)")
 	flags.StringVar(&r.keyFile, "key-file", "", "that certificate's key `file` (CLOUDDRIVER_KEY_FILE)")
-	durationFlag(flags, &r.retryFor, "retry-for", 30*time.Second, "how long to retry a request that meets a passing fault")
+	durationFlag(flags, &r.retryFor, "retry-for", 30*time.Second,
+		"how long to retry a request after a lost connection, a 429 or a 502 to 504; 0 for never")
 	flags.StringVarP(&r.format, "output", "o", formats[0], "`format`: "+strings.Join(formats, ", "))
 	r.complete("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return r

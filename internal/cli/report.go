@@ -128,7 +128,10 @@ func (r *rollout) failure(ctx context.Context, err error) error {
 		if t.err != nil {
 			failures = append(failures, t.err)
 		}
-		if t.RollbackError != "" {
+		if t.RollbackError != "" && t.rollbackSent {
+			stuck = append(stuck, fmt.Errorf("the roll-back of %s was sent, and was not seen to succeed: %s",
+				t.Account, t.RollbackError))
+		} else if t.RollbackError != "" {
 			stuck = append(stuck, fmt.Errorf("%s was not rolled back: %s", t.Account, t.RollbackError))
 		}
 		if t.RolledBack {
@@ -152,8 +155,10 @@ func (r *rollout) failure(ctx context.Context, err error) error {
 	if !sent && len(r.targets) > 1 {
 		err = fmt.Errorf("%w\nNo account was changed", err)
 	}
-	if r.atomic && sent && ctx.Err() != nil {
-		err = fmt.Errorf("%w\nThe command was interrupted, so --atomic rolls back no more", err)
+	if r.atomic && sent {
+		for _, note := range r.atomicNotes(ctx.Err() != nil) {
+			err = fmt.Errorf("%w\n%s", err, note)
+		}
 	}
 
 	_, usage := errors.AsType[exitError](err)

@@ -61,19 +61,26 @@ func rollbackCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "rollback --app APPLICATION --account ACCOUNT...",
 		Short: "Go back one release, images and config together",
-		Long: "Deploy the last good release with other content again. A second rollback goes further back,\n" +
-			"so give a script's a --request-id or a --to, which make it safe to run again.",
-		Example: "  clouddriver rollback --app shop --account prod --dry-run\n" +
-			"  clouddriver rollback --app shop -l env=prod --to 24.2 --keep configMap/region",
+		Long: `Deploy the last good release with other content again, and wait and clean up as deploy does.
+A second rollback goes further back, so a script that may be run again should give --to or --request-id.`,
+		Example: `  clouddriver rollback --app shop --account prod --dry-run
+  clouddriver rollback --app shop -l env=prod --to 24.2 --keep configMap/region
+  clouddriver rollback --undo TASK`,
 	})
 	var query client.RollbackQuery
 	cmd.textFlag(&query.Application, "app", "", "the `application` to roll back")
 	cmd.textFlag(&query.Namespace, "namespace", "n", "only what the application has in this `namespace`")
 	cmd.textFlag(&query.To, "to", "", "go to this `revision` or release")
-	cmd.require("app")
-	choice := requireAccounts(cmd, "an `account` to roll back")
+	var undo string
+	cmd.textFlag(&undo, "undo", "", "take back the deploy that this `task` made, and first cancel it if it is unfinished")
+	choice := accountChoiceFlags(cmd, "an `account` to roll back")
 	request := revisionFlags(cmd)
 	p := paceFlags(cmd).withFleet(cmd).withResume(cmd).withDryRun(cmd)
+	cmd.MarkFlagsOneRequired("app", "undo")
+	cmd.MarkFlagsOneRequired("account", "selector", "undo")
+	for _, flag := range []string{"app", "account", "selector", "namespace", "to", "resume", "request-id"} {
+		cmd.MarkFlagsMutuallyExclusive("undo", flag)
+	}
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		if err := p.check(); err != nil {
 			return err
@@ -85,6 +92,9 @@ func rollbackCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if undo != "" {
+			return undoTask(ctx, c, out, p, req, undo)
+		}
 		accounts, err := choice.resolve(ctx, c)
 		if err != nil {
 			return err
@@ -95,6 +105,64 @@ func rollbackCommand() *cobra.Command {
 			order: b.order, identity: b.identity,
 		})
 	})
+}
+
+// undoTask does what --atomic does for one account. A second run is refused, since the
+// first one's revision has replaced the task's.
+func undoTask(ctx context.Context, c *client.Client, out *output, p *pace, req client.RevisionRequest, id string) error {
+	task, err := c.Task(ctx, id)
+	if err != nil {
+		return err
+	}
+	if task.Operation != "deployManifest" && task.Operation != "deployRevision" || task.Application == "" {
+		return usageError("--undo takes the deploy of an application, and task %s is not one", id)
+	}
+	if err := checkAccounts(ctx, c, task.Account); err != nil {
+		return err
+	}
+	if !task.State.Finished() {
+		if p.dryRun {
+			return fmt.Errorf("task %s is unfinished, so its roll-back cannot be planned yet", id)
+		}
+		out.line("%s: cancelling task %s", task.Account, id)
+		ended, err := endTask(ctx, c, id)
+		if err != nil {
+			return err
+		}
+		task = *ended
+	}
+	if wroteNothing(task) {
+		out.line("%s: task %s wrote nothing, so there is nothing to roll back", task.Account, id)
+		out.data(apiv1.List[accountReport]{Items: []accountReport{}})
+		return nil
+	}
+	if err := checkOneRevision(ctx, c, task); err != nil {
+		return err
+	}
+	selection, err := selectUndo(ctx, c, task)
+	if err != nil {
+		return err
+	}
+	req.Account = task.Account
+	back := revisionOrder("rolling back to", req, selection)
+	return p.run(ctx, c, out, work{
+		accounts: []string{task.Account}, kind: deploys, undone: "Not rolled back",
+		order: func(context.Context, string, *apiv1.Task) (order, error) { return back, nil },
+	})
+}
+
+// checkOneRevision refuses a task of several operations, of which --undo would take back only one.
+func checkOneRevision(ctx context.Context, c *client.Client, task apiv1.Task) error {
+	filter := client.RevisionFilter{Account: task.Account, Since: task.CreatedAt, Until: task.CreatedAt}
+	for revision, err := range c.Revisions(ctx, filter) {
+		if err != nil {
+			return err
+		}
+		if revision.TaskID == task.ID && revision.ID != task.Revision {
+			return fmt.Errorf("task %s made several revisions; choose an earlier one with --to", task.ID)
+		}
+	}
+	return nil
 }
 
 type rollback struct {
@@ -123,8 +191,8 @@ func promoteCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "promote --app APPLICATION --from ACCOUNT --account ACCOUNT...",
 		Short: "Deploy what one account runs to others",
-		Long: "Deploy the manifests, images and ConfigMaps that one account runs to others, as deploy would.\n" +
-			"Each gets version numbers of its own, and keeps its own Secrets.",
+		Long: `Deploy the manifests, images and ConfigMaps that one account runs to others, as deploy would.
+Each gets version numbers of its own, and keeps its own Secrets. A selector never selects the --from account.`,
 		Example: "  clouddriver promote --app shop --from staging --account prod --dry-run\n" +
 			"  clouddriver promote --app shop --from staging --release 24.3 -l env=prod --parallel 5 --atomic",
 	})

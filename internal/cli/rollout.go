@@ -32,6 +32,8 @@ type rollout struct {
 	targets []*target
 	// first is the account that goes alone.
 	first *target
+	// cleaning says that every account has succeeded under --atomic, and only cleanup is left.
+	cleaning bool
 }
 
 // target is one account of a rollout. One goroutine has it at a time.
@@ -48,6 +50,9 @@ type target struct {
 	took   time.Duration
 	// detail is a few words for the closing table.
 	detail string
+	// rollbackSent says that --atomic has started a roll-back here, and undoLater that it
+	// could not, for a reason that may pass.
+	rollbackSent, undoLater bool
 }
 
 func newRollout(c *client.Client, out *output, p pace, w work) *rollout {
@@ -59,6 +64,9 @@ func newRollout(c *client.Client, out *output, p pace, w work) *rollout {
 }
 
 func (r *rollout) run(ctx context.Context) error {
+	if r.atomic {
+		r.warnOfExpiry()
+	}
 	err := r.prepare(ctx)
 	if err == nil && len(r.in(stateFailed)) == 0 {
 		err = r.sendAll(ctx)

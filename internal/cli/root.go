@@ -1,4 +1,8 @@
 // Package cli is the command line: the server, and commands that call one.
+//
+// A command that changes accounts exits with 0 only if every one of them succeeded,
+// and with 2 only if nothing was changed. Commands keep no state between runs, and
+// escape all that they print from a cluster.
 package cli
 
 import (
@@ -46,12 +50,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("clouddriver {{.Version}}\n")
-	root.AddCommand(serveCommand(), configCommand(), importCommand(), accountsCommand())
-	root.AddCommand(deployCommand(), planCommand(), artifactsCommand(), inventoryCommand(), driftCommand(), diffCommand(), timelineCommand(),
-		orphansCommand(), pruneCommand(), reindexCommand(), tasksCommand(), cancelCommand(), compareCommand(), versionCommand())
-	root.AddCommand(historyCommand(), releasesCommand(), rollbackCommand(), promoteCommand(), rebindCommand(),
-		undoCommand(), restartCommand(), resumeCommand(), scaleCommand(), deleteCommand())
-	root.AddCommand(whoamiCommand())
+	addGroup(root, "Releases:", deployCommand(), planCommand(), rollbackCommand(), promoteCommand(),
+		historyCommand(), releasesCommand(), tasksCommand(), cancelCommand())
+	addGroup(root, "One object:", rebindCommand(), undoCommand(), restartCommand(), resumeCommand(),
+		scaleCommand(), deleteCommand())
+	addGroup(root, "What runs where:", inventoryCommand(), timelineCommand(), driftCommand(), diffCommand(),
+		artifactsCommand(), orphansCommand(), pruneCommand(), reindexCommand())
+	addGroup(root, "The service:", serveCommand(), configCommand(), accountsCommand(), importCommand(),
+		compareCommand(), whoamiCommand(), versionCommand())
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -79,6 +85,15 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitInterrupted
 	}
 	return exitFailed
+}
+
+// addGroup adds commands under one heading of the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // noteStart has every subcommand say when it starts, which is how a command line

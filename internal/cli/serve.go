@@ -49,6 +49,8 @@ func serveCommand() *cobra.Command {
 			"Each flag is also a variable, such as CLOUDDRIVER_DATABASE. Flags beat variables, which beat files.\n" +
 			"With no account configured, each context that kubectl would find becomes one.",
 		Args: cobra.NoArgs,
+		Example: `  clouddriver serve --kubeconfig ~/.kube/config
+  clouddriver serve --config /opt/spinnaker/config`,
 	}
 	load := settingFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -57,9 +59,8 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		log := newLogger(cfg.Service.Log, cmd.ErrOrStderr())
-		slog.SetDefault(log)
 		klog.SetSlogLogger(log)
-		// Recovered panics are logged there.
+		// Recovered panics go to the default logger.
 		slog.SetDefault(log)
 		app.ManageMemory(cmd.Context(), log)
 		service, err := app.New(cmd.Context(), cfg, load, log)
@@ -83,7 +84,12 @@ func newLogger(cfg config.Log, w io.Writer) *slog.Logger {
 }
 
 func configCommand() *cobra.Command {
-	check := &cobra.Command{Use: "check", Short: "Print the settings that serve would use, with secrets masked", Args: cobra.NoArgs}
+	check := &cobra.Command{
+		Use:     "check",
+		Short:   "Print the settings that serve would use, with secrets masked",
+		Example: "  clouddriver config check --config clouddriver.yml",
+		Args:    cobra.NoArgs,
+	}
 	load := settingFlags(check)
 	check.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := load(cmd.Context())

@@ -44,7 +44,7 @@ func sourceFlags(cmd *remote) *source {
 	flags.StringArrayVarP(&s.paths, "filename", "f", nil,
 		"a YAML or JSON `file`, a folder of them, or - for stdin; "+accountMark+" is each account's name; may be repeated")
 	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
-	flags.BoolVarP(&s.recursive, "recursive", "R", false, "read subfolders too")
+	flags.BoolVarP(&s.recursive, "recursive", "R", false, "read the .yaml, .yml and .json files of subfolders too")
 	flags.StringArrayVar(&s.images, "image", nil,
 		"bind this `image`, with its tag or digest, where a container names it; may be repeated")
 	cmd.complete("image", cobra.NoFileCompletions)

@@ -141,21 +141,20 @@ func cancelCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "cancel ID",
 		Short: "End a task between its steps, and show what it wrote",
-		Long:  "End a task between its steps, and show what it wrote. Nothing is undone.",
-		Args:  cobra.ExactArgs(1),
+		Long: `End a task between its steps, and show what it wrote. Nothing is undone; 'clouddriver rollback --undo ID' does both.
+The exit code is 1 if the task succeeded all the same.`,
+		Args:    cobra.ExactArgs(1),
+		Example: `  clouddriver cancel ID`,
 	})
 	wait := cmd.Flags().Bool("wait", true, "wait for the task to end")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) error {
-		asked, err := c.Cancel(ctx, args[0])
+		end := askToEnd
+		if *wait {
+			end = endTask
+		}
+		task, err := end(ctx, c, args[0])
 		if err != nil {
 			return err
-		}
-		task := &asked
-		if *wait && !task.State.Finished() {
-			result, err := c.Wait(ctx, task.ID)
-			if task = taskOf(result, err); task == nil {
-				return err
-			}
 		}
 		printTask(out, task, true)
 		if task.State == apiv1.TaskSucceeded {
@@ -163,4 +162,22 @@ func cancelCommand() *cobra.Command {
 		}
 		return nil
 	})
+}
+
+func askToEnd(ctx context.Context, c *client.Client, id string) (*apiv1.Task, error) {
+	task, err := c.Cancel(ctx, id)
+	return &task, err
+}
+
+// endTask cancels a task, and returns it once it has ended. It may have succeeded.
+func endTask(ctx context.Context, c *client.Client, id string) (*apiv1.Task, error) {
+	task, err := askToEnd(ctx, c, id)
+	if err != nil || task.State.Finished() {
+		return task, err
+	}
+	result, err := c.Wait(ctx, id)
+	if task = taskOf(result, err); task == nil {
+		return nil, err
+	}
+	return task, nil
 }

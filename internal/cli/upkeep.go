@@ -73,7 +73,11 @@ func pruneCommand() *cobra.Command {
 }
 
 func reindexCommand() *cobra.Command {
-	cmd := newRemote(&cobra.Command{Use: "reindex --account ACCOUNT...", Short: "Rebuild the artifact store from an account's cluster"})
+	cmd := newRemote(&cobra.Command{
+		Use:     "reindex --account ACCOUNT...",
+		Short:   "Rebuild the artifact store from an account's cluster",
+		Example: "  clouddriver reindex --account prod",
+	})
 	var accounts []string
 	cmd.accountsFlag(&accounts, "an `account` to reindex")
 	cmd.require("account")

@@ -23,7 +23,9 @@ func versionCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:   "version",
 		Short: "Print this build, and the service's if one is named",
-		Long:  "Print this build. With --server or CLOUDDRIVER_SERVER, print that service's too.\nA service that does not answer is an error only with --server.",
+		Long: `Print this build. With --server or CLOUDDRIVER_SERVER, print that service's too.
+A service that does not answer is an error only with --server.`,
+		Example: `  clouddriver version --server http://127.0.0.1:7002`,
 	})
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) (err error) {
 		build := buildinfo.Get()

@@ -69,19 +69,22 @@ type pace struct {
 	requestID                       string
 	wait, planFirst, resume, atomic bool
 	dryRun, withDiff                bool
+	// tokenExpiry is set with --atomic.
+	tokenExpiry func() time.Time
 }
 
 func paceFlags(cmd *remote) *pace {
 	p := &pace{parallel: 1}
 	durationFlag(cmd.Flags(), &p.timeout, "timeout", 30*time.Minute,
 		"how long to wait in each account, for the task and then for stability; 0 for no limit")
-	cmd.Flags().BoolVar(&p.wait, "wait", true, "wait for stability; with --wait=false, only for the task")
+	cmd.Flags().BoolVar(&p.wait, "wait", true, "wait for stability; with --wait=false, only for the task, and do not clean up")
 	return p
 }
 
 func (p *pace) withFleet(cmd *remote) *pace {
 	cmd.Flags().IntVar(&p.parallel, "parallel", 1, "once the first account is done, work on this `many` at a time")
-	cmd.Flags().BoolVar(&p.planFirst, "plan-first", true, "with several accounts, change none unless every plan passes")
+	cmd.Flags().BoolVar(&p.planFirst, "plan-first", true,
+		"change no account unless every plan passes; turn it off if one needs what an earlier one creates")
 	return p
 }
 
@@ -93,7 +96,9 @@ func (p *pace) withResume(cmd *remote) *pace {
 }
 
 func (p *pace) withAtomic(cmd *remote) *pace {
-	cmd.Flags().BoolVar(&p.atomic, "atomic", false, "after a failure, roll back every account that was changed")
+	p.tokenExpiry = cmd.tokenExpiry
+	cmd.Flags().BoolVar(&p.atomic, "atomic", false,
+		"after a failure, cancel unfinished tasks and roll back every account that was changed")
 	return p
 }
 

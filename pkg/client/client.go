@@ -1,7 +1,10 @@
 // Package client calls a clouddriver service from Go.
 //
-// A request that meets a passing fault is sent again. An operation keeps its
-// request id on every try, so it has one effect however often it arrives.
+// A request is sent again after a lost connection or a 429, 502, 503 or 504, with
+// a growing pause that is never shorter than Retry-After. An operation keeps its
+// request id on every try, so it has one effect however often it arrives. A
+// refused certificate is not retried, and nor is a failure to connect to a
+// service that has never answered this client.
 //
 // A reply with a status of 400 or above is a *spinnaker.Error, a task that
 // failed is a *TaskError, objects that did not settle are an *UnstableError,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/auth/authtest"
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
+	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
 func (sh shell) with(variables ...string) shell {
@@ -76,11 +78,46 @@ func TestServiceAccountTokenDeploysAndRollsBack(t *testing.T) {
 			Equal(t, Field(history, "items.0.proof.issuer"), cluster.Config.Host)
 			job.prints("tasks "+Field(history, "items.0.taskId").(string), "proof: token of")
 
+			if !withFiat {
+				runDocumentedJob(s, sh)
+			}
+
 			job.piped(shop(3)).fails(1, "deploy -f - --app shop -a west", "Access denied to account west")
 			sh.piped(shop(3)).fails(1, "deploy -f - --app shop -a east --user "+user, "only a trusted proxy")
 			sh.fails(1, "whoami --token-file discovery", "its audience")
 			sh.fails(1, "whoami", "no token")
 		})
+	}
+}
+
+// runDocumentedJob runs the manual's CI job against east, with a token from west's cluster.
+func runDocumentedJob(s *Service, sh shell) {
+	t := sh.t
+	page, err := os.ReadFile("../../../../docs/cli.md")
+	Must(t, err)
+	_, section, _ := strings.Cut(string(page), "## A CI job")
+	_, script, _ := strings.Cut(section, "```sh\n")
+	script, _, _ = strings.Cut(script, "```")
+	script = strings.NewReplacer("https://clouddriver.example.com", s.URL, "-n ci", "-n "+s.Namespace+" --context west",
+		"--account prod", "--account east").Replace(script)
+	kubectl, err := testbed.Tool(t.Context(), "kubectl")
+	Must(t, err)
+	Must(t, os.Symlink(kubectl, filepath.Join(sh.dir, "kubectl")))
+	Must(t, os.Symlink(testbed.Binary(t), filepath.Join(sh.dir, "clouddriver")))
+
+	for smokeTestExit, release := range []int{4, 5} {
+		sh.write("manifests/shop.yaml", shop(release))
+		sh.write("smoke-test", fmt.Sprintf("#!/bin/sh\nexit %d\n", smokeTestExit))
+		Must(t, os.Chmod(filepath.Join(sh.dir, "smoke-test"), 0o700))
+		job := exec.CommandContext(t.Context(), "sh", "-c", script)
+		job.Dir = sh.dir
+		job.Env = []string{"PATH=" + sh.dir, "HOME=" + sh.dir, "KUBECONFIG=" + s.Kubeconfig, fmt.Sprint("VERSION=r", release)}
+		printed, err := job.CombinedOutput()
+		if job.ProcessState.ExitCode() != smokeTestExit || strings.Contains(string(printed), "Warning") {
+			t.Fatalf("got %v, want exit code %d and no warning:\n%s", err, smokeTestExit, printed)
+		}
+		Contains(t, string(printed), fmt.Sprint("deploying shop r", release), "east: stable")
+		runs(t, s.East, 4)
 	}
 }
 
@@ -142,4 +179,25 @@ func TestCertificateNamesItsUserUnlessItIsAProxys(t *testing.T) {
 	history := orca.json(0, "history --app shop")
 	Equal(t, [][]any{column(history, "user"), column(history, "proof.method"), column(history, "proof.subject")},
 		[][]any{{"ada", "ci"}, {"header", "certificate"}, {"CN=orca", "CN=ci"}})
+}
+
+func TestTokenNeedsACertificateWhereThoseAreRequiredAndThenNamesTheUser(t *testing.T) {
+	t.Parallel()
+	issuer, sh := authtest.NewIssuer(t), newShell(t)
+	sh.selfSigned("server")
+	sh.selfSigned("shared")
+	s := New(t, Options{Config: trusting(issuer) + withEast("context: east, permissions: {READ: [ci]}") + fmt.Sprintf(`
+clouddriver.tls: {certFile: %[1]s/server.crt, keyFile: %[1]s/server.key, clientCAFile: %[1]s/shared.crt}
+clouddriver.auth.trustedProxies.certificates: [orca]`, sh.dir)})
+	sh = sh.with("CLOUDDRIVER_SERVER="+strings.Replace(s.URL, "http:", "https:", 1), "CLOUDDRIVER_CA_FILE=server.crt")
+	job := sh.with("CLOUDDRIVER_TOKEN=" + issuer.Token(nil))
+	const certificate = " --cert-file shared.crt --key-file shared.key"
+
+	job.fails(1, "whoami", "certificate required")
+	job.prints("whoami"+certificate, "user: ci", "proof: token", "account east READ")
+	sh.fails(1, "tasks"+certificate, "no token")
+}
+
+func trusting(issuer *authtest.Issuer) string {
+	return fmt.Sprintf("clouddriver.auth.oidc: [{issuer: %q, audience: %s}]\n", issuer.URL, authtest.Audience)
 }
