@@ -810,6 +810,7 @@ paths:
                     properties:
                       user: {type: string, description: Who the cluster takes the account for.}
                       namespaces: {$ref: "#/components/schemas/Strings"}
+                      absentNamespaces: {$ref: "#/components/schemas/Strings"}
                       missing:
                         type: array
                         items:

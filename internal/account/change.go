@@ -70,6 +70,15 @@ func (r *Registry) Save(ctx context.Context, caller *auth.Caller, def Definition
 	}
 }
 
+// IsManagedBy reports whether an account is stored, and the caller is a manager who could have stored it.
+func (r *Registry) IsManagedBy(ctx context.Context, caller *auth.Caller, name string) bool {
+	if caller.CheckManager() != nil {
+		return false
+	}
+	seen, err := r.look(ctx, name)
+	return err == nil && seen.def != nil && caller.HasRole(seen.def.writers())
+}
+
 // Delete removes a stored account or, if onlyProvider is set, a provider. An
 // account from a file that it hid comes back.
 func (r *Registry) Delete(ctx context.Context, user, name string, onlyProvider bool) error {

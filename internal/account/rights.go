@@ -104,6 +104,14 @@ func (a *Account) tryLogin(ctx context.Context, check *apiv1.AccountCheck) error
 			return fmt.Errorf("ask for its rights in namespace %s: %w", namespace, err)
 		}
 		check.Missing = append(check.Missing, missing...)
+		// Few accounts that are confined to a namespace may read its object, so a refusal says nothing.
+		live, err := client.Get(ctx, kube.Target{Resource: kube.Builtin(manifest.Namespace), Name: namespace})
+		if err != nil && !kube.Denied(err) {
+			return err
+		}
+		if err == nil && live == nil {
+			check.AbsentNamespaces = append(check.AbsentNamespaces, namespace)
+		}
 	}
 	return nil
 }

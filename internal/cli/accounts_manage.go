@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -19,7 +18,6 @@ import (
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/client"
-	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
 func accountsCommand() *cobra.Command {
@@ -49,7 +47,7 @@ func listAccountsCommand() *cobra.Command {
 func checkAccountsCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use: "check [ACCOUNT...]", Short: "Log in to accounts now, and name the rights that they lack", Args: cobra.ArbitraryArgs,
-		Long:    "Log in to the accounts, or to all that you may read, and name the rights that they lack.\nIt exits with 1 if any cannot log in or lacks a right.",
+		Long:    "Log in to the accounts, or to all that you may read, and name the rights that they lack.\nIt exits with 1 if any cannot log in, lacks a right, or has no namespace that -n names.",
 		Example: "  clouddriver accounts check prod -n shop\n  clouddriver accounts check -l env=prod",
 	})
 	cmd.ValidArgsFunction = cmd.completeAccount
@@ -74,7 +72,7 @@ func checkAccountsCommand() *cobra.Command {
 		var failed []string
 		for _, check := range checks {
 			out.accountCheck(check)
-			if check.State != apiv1.AccountOK || len(check.Missing) > 0 {
+			if check.State != apiv1.AccountOK || len(check.Missing) > 0 || len(*namespaces) > 0 && len(check.AbsentNamespaces) > 0 {
 				failed = append(failed, check.Name)
 			}
 		}
@@ -155,6 +153,9 @@ func (o *output) accountCheck(check apiv1.AccountCheck) {
 	}
 	o.line("%s: logs in to Kubernetes %s as %s, and %s in %s", check.Name, cmp.Or(check.ServerVersion, "of an unknown version"),
 		cmp.Or(check.User, "an unnamed user"), verdict, summary(check.Namespaces, 10))
+	for _, namespace := range check.AbsentNamespaces {
+		o.line("  namespace %s does not exist", namespace)
+	}
 	var rows [][]string
 	for _, missing := range check.Missing {
 		rows = append(rows, []string{missing.Namespace, missing.Resource, strings.Join(missing.Verbs, ",")})
@@ -199,15 +200,8 @@ func addAccountCommand() *cobra.Command {
 	})
 }
 
-// checkAdded lets an account go unchecked only if the caller may not read it.
 func checkAdded(ctx context.Context, c *client.Client, out *output, name string) error {
 	check, err := c.CheckAccount(ctx, name)
-	if refusal, ok := errors.AsType[*spinnaker.Error](err); ok && refusal.Status == http.StatusForbidden {
-		// Fiat grants nothing on a new account until its next sync.
-		out.note("It could not be checked: %v", err)
-		out.data(apiv1.Account{Name: name, State: apiv1.AccountUnknown})
-		return nil
-	}
 	if err != nil {
 		return fmt.Errorf("account %s is stored, but could not be checked: %w", name, err)
 	}

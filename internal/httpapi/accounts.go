@@ -21,10 +21,19 @@ var writeUnlessPurging = access{writeAccount.name + ", unless a purge finds it g
 	return writeAccount.check(c)
 }}
 
+// readOrOwnAccount lets a manager check a new account, on which Fiat grants nothing until its next sync.
+var readOrOwnAccount = access{readAccount.name + ", or a manager among its writers", func(c *call) error {
+	refusal := readAccount.check(c)
+	if refusal != nil && c.server.Accounts.IsManagedBy(c, c.caller, c.param("account")) {
+		return nil
+	}
+	return refusal
+}}
+
 func (s *server) accountRoutes() []route {
 	return []route{
 		{http.MethodGet, "/v1/accounts", byContent, s.listAccounts},
-		{http.MethodGet, "/v1/accounts/:account/check", readAccount, s.checkAccount},
+		{http.MethodGet, "/v1/accounts/:account/check", readOrOwnAccount, s.checkAccount},
 		{http.MethodDelete, "/v1/accounts/:account", manager.and(writeUnlessPurging), s.removeAccount},
 	}
 }

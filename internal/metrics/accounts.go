@@ -8,7 +8,7 @@ import (
 )
 
 var accountUp = prometheus.NewDesc("clouddriver_account_up",
-	"1 if an observed account's state is ok, and 0 if it is unauthorized or unreachable.", []string{"account"}, nil)
+	"1 if an account's state is ok, and 0 if it is unauthorized or unreachable.", []string{"account"}, nil)
 
 // accountStates says of each account whether it is up.
 type accountStates func(context.Context) (map[string]bool, error)

@@ -36,6 +36,8 @@ type AccountCheck struct {
 	// Namespaces are those in which rights were checked.
 	Namespaces []string        `json:"namespaces"`
 	Missing    []MissingRights `json:"missing"`
+	// AbsentNamespaces are those of Namespaces that the cluster says it does not have.
+	AbsentNamespaces []string `json:"absentNamespaces,omitempty"`
 }
 
 // MissingRights are the verbs that an account lacks on one resource in one namespace.

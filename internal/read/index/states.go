@@ -45,9 +45,10 @@ func (x *Index) States(ctx context.Context, accounts []*account.Account, patienc
 	return states, nil
 }
 
-// Up says, for each account whose state is known, whether that is ok. It has none observed.
+// Up says, for each account whose state is known, whether that is ok. It has them observed as
+// States does, or a broken account that nobody reads would raise no alert. It does not wait.
 func (x *Index) Up(ctx context.Context, accounts []*account.Account) (map[string]bool, error) {
-	coverage, err := x.look(ctx, accounts, store.DepthNamespaces)
+	coverage, err := x.cover(ctx, accounts, store.DepthNamespaces, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,8 @@ type observer struct {
 	// failure says why the cluster did not answer at all, and retry is when it is asked again.
 	failure error
 	retry   retry
+	// greeted is when the cluster last accepted the login.
+	greeted time.Time
 	// ledgers has one for each claim.
 	ledgers []ledger
 	// readsWhole says that some workload names config outside its namespace.
@@ -159,7 +161,7 @@ func (o *observer) step(ctx context.Context) error {
 		o.giveUpResuming()
 		return o.writeAll(ctx)
 	}
-	o.retry = retry{}
+	o.retry, o.greeted = retry{}, time.Now()
 	queued := time.Now()
 	if err := o.unwritten.Acquire(ctx, 1); err != nil {
 		return err
@@ -231,7 +233,12 @@ func (o *observer) nextDue() time.Time {
 	if o.failure != nil || o.client == nil {
 		return o.retry.at
 	}
-	next := o.nextDiscovery()
+	// An open watch outlives a revoked token, so only a new call shows that.
+	const greetEvery = 5 * time.Minute
+	next := o.greeted.Add(greetEvery)
+	if discovery := o.nextDiscovery(); discovery.Before(next) {
+		next = discovery
+	}
 	for _, s := range o.sources {
 		if s.watch == nil && s.retry.at.Before(next) {
 			next = s.retry.at

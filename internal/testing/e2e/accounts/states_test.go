@@ -48,12 +48,16 @@ func TestEveryReplicaShowsWhichAccountsAreBroken(t *testing.T) {
 - {name: limited, kubeconfigFile: $KUBECONFIG, context: west, namespaces: [$NAMESPACE]}
 - {name: limited-wrong, kubeconfigFile: $KUBECONFIG, context: wrong, namespaces: [$NAMESPACE]}`,
 		Contexts: func(*Service) map[string]*rest.Config {
-			return map[string]*rest.Config{"east": proxy.Config, "wrong": wrong, "dead": dead.Config}
+			return map[string]*rest.Config{
+				"east": proxy.Config, "wrong": wrong, "dead": dead.Config, "nobody": rest.AnonymousClientConfig(cluster.Config),
+			}
 		},
 	}
 	began, s := time.Now(), New(t, opts)
-	lacks(t, "a scrape before any read", scrape(s.Client), "clouddriver_account_up{")
 	Equal(t, len(proxy.Calls(testbed.Any)), 0)
+	Eventually(t, "scrapes alone to find a broken account", func() bool {
+		return strings.Contains(scrape(s.Client), `clouddriver_account_up{account="wrong"} 0`)
+	})
 	opts.Namespace = s.Namespace
 	other := New(t, opts)
 	version, err := cluster.Client().Discovery().ServerVersion()
@@ -63,6 +67,7 @@ func TestEveryReplicaShowsWhichAccountsAreBroken(t *testing.T) {
 		states := statesOf(replica)
 		for name, want := range map[string]apiv1.AccountState{
 			"east": "ok", "west": "ok", "limited": "ok", "wrong": "unauthorized", "limited-wrong": "unauthorized", "dead": "unreachable",
+			"nobody": "unauthorized",
 		} {
 			a, ok := states[name], want == apiv1.AccountOK
 			if a.State != want || (a.LastError == "") != ok || a.LastContact.After(began.Add(-time.Second)) != ok || (a.ServerVersion == version.GitVersion) != ok {
@@ -105,6 +110,7 @@ func TestAccountRoutesHeedFiat(t *testing.T) {
 	t.Parallel()
 	fiat := NewFiat(t, map[string]FiatUser{
 		"ana": {Accounts: Grants{"east": "READ WRITE"}}, "manager": {Manager: true, Accounts: Grants{"east": "READ"}},
+		"owner": {Manager: true, Roles: []string{"ops"}}, "colleague": {Roles: []string{"ops"}},
 	})
 	s := New(t, Options{Config: fiat.Config()})
 	ana := s.As("ana")
@@ -114,6 +120,16 @@ func TestAccountRoutesHeedFiat(t *testing.T) {
 	ana.Refused(http.StatusForbidden, http.MethodGet, "/v1/accounts/west/check", nil)
 	ana.Refused(http.StatusForbidden, http.MethodDelete, "/v1/accounts/east?purge=true", nil, "manager")
 	s.As("manager").Refused(http.StatusForbidden, http.MethodDelete, "/v1/accounts/east?purge=true", nil, "WRITE")
+
+	// Fiat knows nothing of an account that has just been added.
+	add := []string{"accounts", "add", "--user", "owner", "--read", "ops", "--write", "ops", "--server", s.URL, "--kubeconfig"}
+	wrong := write(t, filepath.Join(t.TempDir(), "wrong"), kubeconfig(s.West.Cluster.Config, "", "token: not-a-token"))
+	Contains(t, run(t, 1, append(add, wrong, "broken")...), "broken: unauthorized")
+	Contains(t, run(t, 0, append(add, s.Kubeconfig, "--context", "west", "prod")...), "has every right")
+	s.As("owner").Refused(http.StatusForbidden, http.MethodGet, "/v1/accounts/west/check", nil)
+	for _, user := range []string{"manager", "colleague"} {
+		s.As(user).Refused(http.StatusForbidden, http.MethodGet, "/v1/accounts/prod/check", nil)
+	}
 }
 
 func TestCheckNamesMissingRights(t *testing.T) {
@@ -132,6 +148,7 @@ func TestCheckNamesMissingRights(t *testing.T) {
 	Contains(t, narrow, "as system:serviceaccount:", s.Namespace+" deployments.apps patch,delete ", "deployments.apps/scale patch", "pods/log get")
 	lacks(t, "the check", narrow, "configmaps")
 	Contains(t, run(t, 1, "accounts", "check", "narrow", "-n", "default", "--server", s.URL), "default configmaps get,list")
+	Contains(t, run(t, 1, "accounts", "check", "east", "-n", "mistyped", "--server", s.URL), "namespace mistyped does not exist")
 	many := "/v1/accounts/narrow/check?namespace=n"
 	for n := range 50 {
 		many += fmt.Sprint(",n", n)
