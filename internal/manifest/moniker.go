@@ -7,6 +7,9 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
+// ApplicationOf returns the application that obj states, or "". Obj may be nil.
+func ApplicationOf(obj *Object) string { return Annotation(obj, MonikerApplication) }
+
 // MonikerOf reads obj's moniker from its annotations. What they leave out is
 // taken from its name, read as "app-stack-detail-v003".
 func MonikerOf(obj *Object) spinnaker.Moniker {

@@ -63,7 +63,8 @@ func (h History) Previous() (Selection, error) {
 				continue
 			}
 			if h.Gone(r) {
-				return Selection{}, fault.New(fault.Conflict, "the workloads of %s have been deleted; name the revision or release to go to", r)
+				return Selection{}, fault.New(fault.Conflict, "the workloads of %s have been deleted; name the revision or release to go to",
+					r)
 			}
 			running = append(running, r)
 		}
@@ -98,7 +99,7 @@ func (h History) addRebound(s *Selection, standing []*Revision) {
 	}
 	for i, r := range standing {
 		replaced := slices.ContainsFunc(standing[:i], r.Overlaps) || slices.ContainsFunc(s.Revisions, r.Overlaps)
-		if !replaced && !isBad(r) && slices.ContainsFunc(r.Workloads(), usesRestored) && h.Changed(r) {
+		if !replaced && !isUnstable(r) && slices.ContainsFunc(r.Workloads(), usesRestored) && h.Changed(r) {
 			s.add(r)
 		}
 	}
@@ -131,7 +132,8 @@ func (h History) Undo(id string) (Selection, error) {
 		earlier = append(earlier, release{r})
 	}
 	selection, _ := before(release{undone}, earlier)
-	if i := slices.IndexFunc(earlier, func(rel release) bool { return !isBad(rel[0]) && rel[0].Overlaps(undone) }); i >= 0 && len(selection.Revisions) == 0 {
+	wasReplaced := func(rel release) bool { return !isUnstable(rel[0]) && rel[0].Overlaps(undone) }
+	if i := slices.IndexFunc(earlier, wasReplaced); i >= 0 && len(selection.Revisions) == 0 {
 		selection.add(earlier[i][0])
 	}
 	if len(selection.Revisions) == 0 {
@@ -144,7 +146,8 @@ func (h History) Undo(id string) (Selection, error) {
 // content. It selects none if the release changed nothing. Fresh is a revision of
 // the release that has nothing stable before it, if there is one.
 func before(rel release, earlier []release) (selection Selection, fresh *Revision) {
-	good := slices.Concat(slices.DeleteFunc(slices.Clone(earlier), func(rel release) bool { return slices.ContainsFunc(rel, isBad) })...)
+	hasUnstable := func(rel release) bool { return slices.ContainsFunc(rel, isUnstable) }
+	good := slices.Concat(slices.DeleteFunc(slices.Clone(earlier), hasUnstable)...)
 	holder := func(key manifest.Ref) *Revision {
 		if i := slices.IndexFunc(good, func(r *Revision) bool { return r.has(key) }); i >= 0 {
 			return good[i]

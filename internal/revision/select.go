@@ -70,7 +70,7 @@ func (rel release) takes(r *Revision) bool {
 	return together && !slices.ContainsFunc(rel, r.Repeats)
 }
 
-func isBad(r *Revision) bool { return r.Outcome != apiv1.RevisionStable }
+func isUnstable(r *Revision) bool { return r.Outcome != apiv1.RevisionStable }
 
 func group(revisions []*Revision) (all []release) {
 	for _, r := range revisions {
@@ -139,7 +139,7 @@ func (h History) Current() (Selection, error) {
 		all = all[i:]
 	}
 	for _, r := range all[0] {
-		if isBad(r) {
+		if isUnstable(r) {
 			return selection, fault.New(fault.Conflict, "%s of account %s is not stable: %s. Wait for it, or name a revision or a release",
 				r, r.Account, cmp.Or(r.Reason, "it is "+string(r.Outcome)))
 		}
@@ -174,7 +174,7 @@ func (h History) Labelled() (Selection, error) {
 	}
 	revisions := h.withoutGone(h.Revisions)
 	for _, r := range revisions {
-		if !isBad(r) && !slices.ContainsFunc(selection.Revisions, r.Repeats) && !selection.covers(r) {
+		if !isUnstable(r) && !slices.ContainsFunc(selection.Revisions, r.Repeats) && !selection.covers(r) {
 			selection.add(r)
 		}
 	}

@@ -42,7 +42,10 @@ type Family struct {
 
 // NewFamily starts from a name's rows, of which some may be deleted.
 func NewFamily(name manifest.Ref, rows []store.Version) *Family {
-	f := &Family{Name: name, Reserved: map[int]string{}, Taken: map[int]bool{}, Seen: map[int]*manifest.Object{}, Highest: -1, storedCurrent: -1}
+	f := &Family{
+		Name: name, Reserved: map[int]string{}, Taken: map[int]bool{},
+		Seen: map[int]*manifest.Object{}, Highest: -1, storedCurrent: -1,
+	}
 	f.Versions = slices.Grow(f.Versions, len(rows))
 	for _, row := range rows {
 		f.Highest = max(f.Highest, row.Number)
@@ -130,7 +133,7 @@ func withNotedDeploys(row store.Version, live *manifest.Object) (_ store.Version
 	}
 	row.Deploys = HistoryOf(row).Merge(NotedOn(live)).Encode()
 	row.DeployedAt, row.WrittenAt = at, at
-	row.Application = manifest.Annotation(live, manifest.MonikerApplication)
+	row.Application = manifest.ApplicationOf(live)
 	return row, true
 }
 

@@ -12,10 +12,10 @@ import (
 )
 
 // Deploy is when an application last deployed a version, and when it last did
-// so with no workload beside it. Times are milliseconds since 1970, or 0.
+// so on its own, with no workload beside it. Times are milliseconds since 1970, or 0.
 type Deploy struct {
-	At    int64 `json:"at"`
-	Alone int64 `json:"alone,omitempty"`
+	At       int64 `json:"at"`
+	OnItsOwn int64 `json:"alone,omitempty"`
 }
 
 // History holds a version's deploys by application.
@@ -54,12 +54,20 @@ func (h History) Latest() (at int64) {
 	return at
 }
 
+// LatestOnItsOwn returns the time of the last deploy with no workload beside it, or 0.
+func (h History) LatestOnItsOwn() (at int64) {
+	for _, deploy := range h {
+		at = max(at, deploy.OnItsOwn)
+	}
+	return at
+}
+
 // Merge returns a history that has the later of each time.
 func (h History) Merge(other History) History {
 	merged := History{}
 	maps.Copy(merged, h)
 	for application, deploy := range other {
-		merged[application] = Deploy{max(deploy.At, h[application].At), max(deploy.Alone, h[application].Alone)}
+		merged[application] = Deploy{max(deploy.At, h[application].At), max(deploy.OnItsOwn, h[application].OnItsOwn)}
 	}
 	return merged
 }
@@ -91,7 +99,7 @@ func NotedOn(live *manifest.Object) History {
 	if at <= history.Latest() {
 		return history
 	}
-	return history.Merge(History{manifest.Annotation(live, manifest.MonikerApplication): {At: at}})
+	return history.Merge(History{manifest.ApplicationOf(live): {At: at}})
 }
 
 // notedAt returns when a task last deployed the object, or 0 if it does not say.

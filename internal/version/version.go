@@ -35,8 +35,8 @@ func Describe(account string, live *manifest.Object, digest Digester) (store.Ver
 	return store.Version{
 		VersionKey:  store.VersionKey{Account: account, Name: name, Kind: ref.Kind, Namespace: ref.Namespace, Number: number},
 		UID:         string(live.GetUID()),
-		Digest:      digest(cmp.Or(manifest.LastAppliedOf(live), live)),
-		Application: manifest.Annotation(live, manifest.MonikerApplication),
+		Digest:      digest(manifest.AsSubmitted(live)),
+		Application: manifest.ApplicationOf(live),
 		TaskID:      manifest.TaskIn(live, manifest.WrittenBy),
 		CreatedAt:   live.GetCreationTimestamp().UnixMilli(),
 		DeployedAt:  history.Latest(), WrittenAt: history.Latest(), Deploys: history.Encode(),

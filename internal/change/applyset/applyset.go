@@ -23,8 +23,8 @@ func Key(application, name string) string { return "apply set " + application + 
 // Sets holds what every apply set shares.
 type Sets struct{ *cleanup.Cleaner }
 
-// Books is one apply set as a new revision finds it.
-type Books struct {
+// Membership is one apply set as a new revision finds it.
+type Membership struct {
 	revision.Set
 	// staying and dropped are the members that the revision has not written.
 	staying, dropped []revision.Object
@@ -63,19 +63,19 @@ func (s Sets) last(ctx context.Context, account string, marks []string, before s
 
 // Open reads what each of a revision's sets had before it. Unselected are the
 // objects that the request holds and its label selectors leave out.
-func (s Sets) Open(ctx context.Context, r *revision.Revision, unselected []manifest.Ref) (all []*Books, err error) {
+func (s Sets) Open(ctx context.Context, r *revision.Revision, unselected []manifest.Ref) (all []*Membership, err error) {
 	for _, set := range r.Sets() {
-		books := &Books{Set: set, of: r}
+		membership := &Membership{Set: set, of: r}
 		last, err := s.last(ctx, r.Account, set.Marks, r.ID)
 		if err != nil {
 			return nil, err
 		}
 		if last != nil {
 			members := last.Members(set.Marks[0])
-			books.staying, books.dropped = split(members, r, unselected)
+			membership.staying, membership.dropped = split(members, r, unselected)
 			rememberSharing(r, members)
 		}
-		all = append(all, books)
+		all = append(all, membership)
 	}
 	return all, nil
 }
@@ -92,8 +92,8 @@ func rememberSharing(r *revision.Revision, members []revision.Object) {
 }
 
 // Examine reads the dropped members' objects, and decides which may be deleted.
-func (s Sets) Examine(ctx context.Context, acct *account.Account, b *Books) error {
-	if len(b.dropped) == 0 {
+func (s Sets) Examine(ctx context.Context, acct *account.Account, m *Membership) error {
+	if len(m.dropped) == 0 {
 		return nil
 	}
 	g, err := s.Look(acct)
@@ -101,8 +101,8 @@ func (s Sets) Examine(ctx context.Context, acct *account.Account, b *Books) erro
 		return err
 	}
 	found, err := facts.Solve(ctx, g, func(known *facts.Facts) (found []candidate, _ error) {
-		for _, member := range b.dropped {
-			found = append(found, candidatesOf(known, acct, member, b.of.Application)...)
+		for _, member := range m.dropped {
+			found = append(found, candidatesOf(known, acct, member, m.of.Application)...)
 		}
 		return found, nil
 	})
@@ -114,7 +114,7 @@ func (s Sets) Examine(ctx context.Context, acct *account.Account, b *Books) erro
 			return err
 		}
 	}
-	b.live, b.dropped = found, nil
+	m.live, m.dropped = found, nil
 	return nil
 }
 
@@ -148,7 +148,8 @@ func candidatesOf(known *facts.Facts, acct *account.Account, member revision.Obj
 	}
 	for i := range found {
 		c := &found[i]
-		c.member, c.kept, c.Dropped = member, whyKept(member, c.Live, application), true
+		c.member, c.Dropped = member, true
+		c.kept = whyKept(member, c.Live, application)
 	}
 	return found
 }
@@ -174,18 +175,18 @@ func (c candidate) ref() manifest.Ref {
 }
 
 // Deletes reports whether pruning has anything to try.
-func (b *Books) Deletes() bool {
-	return b.Prune && slices.ContainsFunc(b.live, func(c candidate) bool { return c.kept == "" })
+func (m *Membership) Deletes() bool {
+	return m.Prune && slices.ContainsFunc(m.live, func(c candidate) bool { return c.kept == "" })
 }
 
 // Changes says what would become of each dropped object that has been examined.
-func (b *Books) Changes() (changes []apiv1.Change) {
-	for _, c := range b.live {
+func (m *Membership) Changes() (changes []apiv1.Change) {
+	for _, c := range m.live {
 		change := apiv1.Change{Object: c.ref().API(), Outcome: apiv1.Deleted, Reason: leftTheSet}
 		switch {
 		case c.kept != "":
 			change.Outcome, change.Reason = apiv1.Kept, leftTheSet+", but "+c.kept
-		case !b.Prune:
+		case !m.Prune:
 			change.Outcome, change.Reason = apiv1.Dropped, leftTheSet+", and runs on; prune deletes it"
 		case c.ref().Kind.IsConfig():
 			change.Reason += "; it stays if anything still uses it by then"
@@ -198,10 +199,10 @@ func (b *Books) Changes() (changes []apiv1.Change) {
 const leftTheSet = "it has left the apply set"
 
 // Leftovers returns the members that the revision has neither written nor seen the last of.
-func (b *Books) Leftovers() []revision.Object {
-	left := slices.Concat(b.staying, b.dropped)
+func (m *Membership) Leftovers() []revision.Object {
+	left := slices.Concat(m.staying, m.dropped)
 	listed := map[manifest.Ref]bool{}
-	for _, c := range b.live {
+	for _, c := range m.live {
 		if (c.again || c.kept == "" && !c.gone) && !listed[c.member.Key()] {
 			listed[c.member.Key()] = true
 			left = append(left, c.member)
@@ -210,13 +211,13 @@ func (b *Books) Leftovers() []revision.Object {
 	return left
 }
 
-// Foresee marks the config that a prune would keep, because its users would stay. A
+// KeepUsedConfig marks the config that a prune would keep, because its users would stay. A
 // deploy's own workloads keep their old ReplicaSets, so only a dropped user goes.
-func (s Sets) Foresee(ctx context.Context, acct *account.Account, b *Books) error {
+func (s Sets) KeepUsedConfig(ctx context.Context, acct *account.Account, m *Membership) error {
 	var config []cleanup.Candidate
-	for _, c := range b.live {
+	for _, c := range m.live {
 		switch {
-		case !b.Prune || c.kept != "":
+		case !m.Prune || c.kept != "":
 		case c.ref().Kind.IsConfig():
 			config = append(config, c.Candidate)
 		default:
@@ -228,12 +229,12 @@ func (s Sets) Foresee(ctx context.Context, acct *account.Account, b *Books) erro
 		return nil
 	}
 	evidence, err := s.Cleaner.Examine(ctx, acct, config)
-	for i, c := range b.live {
+	for i, c := range m.live {
 		isRevision := func(user manifest.Ref) bool {
 			return user.Kind == manifest.ReplicaSet || user.Kind == manifest.ControllerRevision
 		}
 		if c.kept == "" && slices.ContainsFunc(evidence.Users[c.ref()], isRevision) {
-			b.live[i].kept = cleanup.Verdict(acct.Name, c.Candidate, evidence)
+			m.live[i].kept = cleanup.Verdict(acct.Name, c.Candidate, evidence)
 		}
 	}
 	return err

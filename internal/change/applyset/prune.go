@@ -21,10 +21,10 @@ import (
 
 // Prune records what becomes of the examined objects and, if the set is to be
 // pruned, deletes those that may go. Config goes last, once its users have.
-func (s Sets) Prune(ctx context.Context, x *execute.Execution, b *Books) error {
+func (s Sets) Prune(ctx context.Context, x *execute.Execution, m *Membership) error {
 	var objects, config []*candidate
-	for i, change := range b.Changes() {
-		switch c := &b.live[i]; {
+	for i, change := range m.Changes() {
+		switch c := &m.live[i]; {
 		case change.Outcome != apiv1.Deleted:
 			x.Task.Record(c.ref(), change.Outcome, change.Reason)
 		case c.ref().Kind.IsConfig():
@@ -36,10 +36,10 @@ func (s Sets) Prune(ctx context.Context, x *execute.Execution, b *Books) error {
 	if len(objects)+len(config) == 0 {
 		return nil
 	}
-	if err := s.checkStillNewest(ctx, x, b); err != nil {
+	if err := s.checkStillNewest(ctx, x, m); err != nil {
 		return err
 	}
-	err := deleteObjects(ctx, x, b, objects)
+	err := deleteObjects(ctx, x, m, objects)
 	if err == nil {
 		err = s.deleteConfig(ctx, x, config)
 	}
@@ -63,24 +63,25 @@ func (s Sets) deleteConfig(ctx context.Context, x *execute.Execution, config []*
 
 // checkStillNewest refuses to prune by a request that a later one has replaced,
 // since that may want the very objects that this one lacks.
-func (s Sets) checkStillNewest(ctx context.Context, x *execute.Execution, b *Books) error {
-	later, err := x.Task.OvertakenBy(ctx, Key(b.of.Stages[b.Stages[0]].Moniker.App, b.Name))
+func (s Sets) checkStillNewest(ctx context.Context, x *execute.Execution, m *Membership) error {
+	later, err := x.Task.OvertakenBy(ctx, Key(m.of.Stages[m.Stages[0]].Moniker.App, m.Name))
 	if err != nil {
 		return err
 	}
-	newest, err := s.last(ctx, b.of.Account, b.Marks, "")
-	if newest != nil && newest.ID > b.of.ID {
+	newest, err := s.last(ctx, m.of.Account, m.Marks, "")
+	if newest != nil && newest.ID > m.of.ID {
 		later = newest.ID
 	}
 	if later != "" {
-		return fault.New(fault.Conflict, "superseded: task %s was accepted later and deploys the apply set %s, so this one prunes nothing", later, b.Name)
+		return fault.New(fault.Conflict, "superseded: task %s was accepted later and deploys the apply set %s, so this one prunes nothing",
+			later, m.Name)
 	}
 	return err
 }
 
 // deleteObjects goes in the reverse of a deploy's order, so that an operator is still
 // there to let its resources go.
-func deleteObjects(ctx context.Context, x *execute.Execution, b *Books, objects []*candidate) error {
+func deleteObjects(ctx context.Context, x *execute.Execution, m *Membership, objects []*candidate) error {
 	const patience = time.Minute
 	tier := func(c *candidate) int { return -x.Account.Traits(c.ref().Kind).Priority }
 	slices.SortStableFunc(objects, func(a, b *candidate) int { return cmp.Compare(tier(a), tier(b)) })
@@ -91,7 +92,7 @@ func deleteObjects(ctx context.Context, x *execute.Execution, b *Books, objects 
 			Action: execute.Delete, Target: c.Target, UID: c.Live.GetUID(), Tier: tier(c), Reason: leftTheSet,
 			Options: kube.DeleteOptions{Propagation: metav1.DeletePropagationBackground},
 			Decide: func(live *manifest.Object) (*kube.Write, error) {
-				if reason := whyKept(c.member, live, b.of.Application); reason != "" {
+				if reason := whyKept(c.member, live, m.of.Application); reason != "" {
 					return nil, fault.New(fault.Conflict, "%s is not pruned after all: %s", c.Target, reason)
 				}
 				return nil, nil

@@ -1,8 +1,8 @@
 // Package applyset finds the objects that have left an apply set, and prunes them.
 //
 // It deletes only an object that is still the one that the set last deployed, and
-// keeps whatever it cannot be sure of. What it fails to delete stays on the set's
-// books, for the next deploy to look at again.
+// keeps whatever it cannot be sure of. What it fails to delete stays in the set's
+// membership, for the next deploy to look at again.
 package applyset
 
 import (
@@ -47,12 +47,13 @@ func split(members []revision.Object, now *revision.Revision, unselected []manif
 // delete, or "" if it is.
 func whyKept(member revision.Object, live *manifest.Object, application string) string {
 	mark := manifest.Annotation(live, manifest.ApplySet)
+	syncOptions := strings.ReplaceAll(manifest.Annotation(live, "argocd.argoproj.io/sync-options"), " ", "")
 	switch {
 	case member.Ref().Kind.Can(manifest.HoldsData):
 		return "pruning never deletes its kind, since others' objects or data would go with it"
 	case strings.EqualFold(strings.TrimSpace(manifest.Annotation(live, "helm.sh/resource-policy")), "keep"):
 		return "its helm.sh/resource-policy is keep"
-	case slices.Contains(strings.Split(strings.ReplaceAll(manifest.Annotation(live, "argocd.argoproj.io/sync-options"), " ", ""), ","), "Prune=false"):
+	case slices.Contains(strings.Split(syncOptions, ","), "Prune=false"):
 		return "its argocd.argoproj.io/sync-options say Prune=false"
 	case live.GetName() == member.Name && string(live.GetUID()) != member.Left.UID:
 		return "it is not the object that this set deployed, which has been deleted"
@@ -65,7 +66,7 @@ func whyKept(member revision.Object, live *manifest.Object, application string) 
 	}
 	if member.Versioned {
 		for other := range version.NotedOn(live) {
-			if other != application && other != manifest.Annotation(live, manifest.MonikerApplication) {
+			if other != application && other != manifest.ApplicationOf(live) {
 				return "application " + other + " has deployed it too"
 			}
 		}

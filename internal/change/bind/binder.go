@@ -9,6 +9,7 @@
 package bind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -129,9 +130,11 @@ func (b *Binder) Provide(ref manifest.Ref, artifact spinnaker.Artifact, digest s
 	}
 }
 
-// Alone reports whether a provided object is deployed on its own: nothing in the
+// OnItsOwn reports whether a provided object is deployed on its own: nothing in the
 // request whose pods may keep running is bound to it.
-func (b *Binder) Alone(ref manifest.Ref) bool { return b.provided[ref] == nil || !b.provided[ref].kept }
+func (b *Binder) OnItsOwn(ref manifest.Ref) bool {
+	return b.provided[ref] == nil || !b.provided[ref].kept
+}
 
 // Consumer is an object, or a patch to one, whose references are to be bound.
 type Consumer struct {
@@ -169,10 +172,7 @@ func (r reference) String() string {
 
 // locate returns the object that a site names, unless the account cannot see it.
 func (b *Binder) locate(consumer manifest.Ref, site refs.Site) (kube.Target, bool) {
-	namespace := consumer.Namespace
-	if site.Namespace != "" {
-		namespace = site.Namespace
-	}
+	namespace := cmp.Or(site.Namespace, consumer.Namespace)
 	if site.Type == refs.Image || namespace == "" || !b.MayUse(namespace) {
 		return kube.Target{}, false
 	}
@@ -319,14 +319,14 @@ func (b *Binder) Hold(t kube.Target) (absent bool, err error) {
 
 func (b *Binder) keep(d *decision) {
 	if d.live != nil {
-		pin := store.PinOf(d.live)
-		if _, _, isVersion := manifest.VersionOf(d.live); isVersion && pin.Kind.IsConfig() {
-			pin.Content = b.facts.Digest(d.live)
-		}
-		b.result.Pins = append(b.result.Pins, pin)
+		b.result.Pins = append(b.result.Pins, b.facts.Pin(d.live))
 	}
-	if a := d.artifact; a != nil && !b.bound[[4]string{a.Type, a.Name, a.Location, a.Reference}] {
-		b.bound[[4]string{a.Type, a.Name, a.Location, a.Reference}] = true
+	a := d.artifact
+	if a == nil {
+		return
+	}
+	if key := [4]string{a.Type, a.Name, a.Location, a.Reference}; !b.bound[key] {
+		b.bound[key] = true
 		b.result.Artifacts = append(b.result.Artifacts, *a)
 	}
 }

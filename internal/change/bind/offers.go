@@ -45,7 +45,8 @@ func (b *Binder) candidates(t kube.Target) []*offered {
 func sortByMerit(offers []*offered, merits func(*offered) []bool) {
 	rank := func(o *offered) (rank int) {
 		for _, has := range merits(o) {
-			if rank *= 2; has {
+			rank *= 2
+			if has {
 				rank++
 			}
 		}
@@ -76,7 +77,8 @@ func (b *Binder) bindImage(consumer manifest.Ref, site refs.Site) *decision {
 	}
 	d := fromArtifact(candidates[i], nil)
 	for _, o := range candidates {
-		o.satisfied, o.beatenBy = o.satisfied || o.Reference == d.reference, d.reference
+		o.satisfied = o.satisfied || o.Reference == d.reference
+		o.beatenBy = d.reference
 	}
 	return d
 }

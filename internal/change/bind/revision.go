@@ -142,7 +142,10 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 	case err != nil:
 		return nil, err
 	case live != nil && b.facts.Digest(live) == use.Digest:
-		return &decision{reference: r.Name, rule: apiv1.RuleRevision, reason: "it has the content of the revision's " + use.Reference, live: live}, nil
+		return &decision{
+			reference: r.Name, rule: apiv1.RuleRevision,
+			reason: "it has the content of the revision's " + use.Reference, live: live,
+		}, nil
 	}
 	return nil, b.cannotReplay(r, "no version in namespace %s has the content of the revision's %s", r.target.Namespace, use.Reference)
 }
@@ -150,13 +153,8 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 // rotated binds what a rebind would: the version that was last deployed on its own,
 // by this application or else by any.
 func (b *Binder) rotated(r reference, use revision.Use) (*decision, error) {
-	ours := func(v store.Version) int64 { return version.HistoryOf(v)[b.Application].Alone }
-	anyones := func(v store.Version) (last int64) {
-		for _, deploy := range version.HistoryOf(v) {
-			last = max(last, deploy.Alone)
-		}
-		return last
-	}
+	ours := func(v store.Version) int64 { return version.HistoryOf(v)[b.Application].OnItsOwn }
+	anyones := func(v store.Version) int64 { return version.HistoryOf(v).LatestOnItsOwn() }
 	found, err := b.facts.Best(r.target, ours, nil)
 	if found == nil && err == nil {
 		found, err = b.facts.Best(r.target, anyones, nil)

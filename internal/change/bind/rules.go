@@ -51,7 +51,7 @@ func (b *Binder) first(r reference, rules ...rule) (*decision, error) {
 // Clouddriver because Java never looked at it.
 func (b *Binder) keepLiveName(r reference) (*decision, error) {
 	p := b.provided[r.target.Ref()]
-	if r.Classic || r.live != r.Name || r.recorded != nil && r.recorded.Reference != r.Name || p != nil && p.Reference == r.Name {
+	if r.BoundByJava || r.live != r.Name || r.recorded != nil && r.recorded.Reference != r.Name || p != nil && p.Reference == r.Name {
 		return nil, nil
 	}
 	live, err := b.facts.Usable(r.target)
@@ -59,12 +59,16 @@ func (b *Binder) keepLiveName(r reference) (*decision, error) {
 		return nil, err
 	}
 	if p != nil {
-		b.Warn("%s, and keeps using the object of exactly that name and not %s from this request; delete that object to have it bound", r, p.Reference)
+		b.Warn("%s, and keeps using the object of exactly that name and not %s from this request; delete that object to have it bound",
+			r, p.Reference)
 	} else if !slices.ContainsFunc(b.offers(r.target), isVersioned) {
 		// The ordinary rules come to the same, and may satisfy an artifact.
 		return nil, nil
 	}
-	return &decision{reference: r.Name, rule: apiv1.RuleExactName, reason: "the live object already uses the object of exactly that name", live: live}, nil
+	return &decision{
+		reference: r.Name, rule: apiv1.RuleExactName,
+		reason: "the live object already uses the object of exactly that name", live: live,
+	}, nil
 }
 
 // fromRequest is rule 1.
@@ -75,7 +79,10 @@ func (b *Binder) fromRequest(r reference) (*decision, error) {
 	}
 	p.used = true
 	p.kept = p.kept || mayBeCanary(r.consumer.Kind)
-	return &decision{reference: p.Reference, rule: apiv1.RuleRequest, reason: "this request deploys it", artifact: &p.Artifact, digest: p.Digest}, nil
+	return &decision{
+		reference: p.Reference, rule: apiv1.RuleRequest, reason: "this request deploys it",
+		artifact: &p.Artifact, digest: p.Digest,
+	}, nil
 }
 
 // mayBeCanary reports whether objects of a kind may have pods that keep running,
@@ -111,9 +118,10 @@ func (b *Binder) fromOffer(r reference) (*decision, error) {
 		}
 		// Anything but the same content would be a silent change.
 		o.satisfied = true
-		d, err := b.twinOf(r, o)
+		d, err := b.matchContent(r, o)
 		if d == nil && err == nil {
-			err = fault.New(fault.Invalid, "%s, but the artifact %s %s, and no other version has its content; deploy it again", r, describe(o.Artifact), problem)
+			err = fault.New(fault.Invalid, "%s, but the artifact %s %s, and no other version has its content; deploy it again",
+				r, describe(o.Artifact), problem)
 		}
 		return d, err
 	}
@@ -154,11 +162,11 @@ func (b *Binder) sameContent(r reference) (*decision, error) {
 		return nil, nil
 	}
 	// Only the nearest counts: a farther stage's content is an older one.
-	return b.twinOf(r, foreign[0])
+	return b.matchContent(r, foreign[0])
 }
 
-// twinOf finds this account's version with the content of a stored artifact.
-func (b *Binder) twinOf(r reference, o *offered) (*decision, error) {
+// matchContent finds this account's version with the content of a stored artifact.
+func (b *Binder) matchContent(r reference, o *offered) (*decision, error) {
 	record, err := b.recordOf(r, o)
 	if record == nil {
 		return nil, err
@@ -215,7 +223,7 @@ func (b *Binder) choose(name kube.Target, inUse string) (found *version.Found, r
 	// The object's own record counts too, since its task may have failed afterwards.
 	deploys := version.HistoryOf(used.Version).Merge(version.NotedOn(used.Live))
 	since := cmp.Or(deploys[b.Application].At, deploys.Latest())
-	later, err := b.facts.Best(name, func(v store.Version) int64 { return ours(v).Alone - since }, nil)
+	later, err := b.facts.Best(name, func(v store.Version) int64 { return ours(v).OnItsOwn - since }, nil)
 	if later != nil || err != nil {
 		return later, "it was deployed on its own after " + inUse, err
 	}
@@ -262,7 +270,10 @@ func (b *Binder) unreadable(r reference, why error) (*decision, error) {
 		d = fromArtifact(candidates[0], nil)
 		d.reason += ", and the account may not check that it exists"
 	case r.inUse != "":
-		d = &decision{reference: r.inUse, rule: apiv1.RuleCurrent, reason: "the live object already uses it, and the account may not read that kind"}
+		d = &decision{
+			reference: r.inUse, rule: apiv1.RuleCurrent,
+			reason: "the live object already uses it, and the account may not read that kind",
+		}
 		b.Warn("%s, and stays on %s, because whether there is a later version is unknown: %v", r, r.inUse, why)
 		b.warnIfPassedOver(r, r.inUse)
 	case r.live != r.Name && b.mayMeanVersion(r, why):

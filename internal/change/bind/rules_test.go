@@ -37,7 +37,7 @@ func newBinder(t *testing.T, known *facts.Facts, req Request) *Binder {
 
 func TestWhatAReferenceIsBoundTo(t *testing.T) {
 	var (
-		two      = []Version{{Value: "a", At: 1, Alone: 1}, {Value: "b", At: 2, Alone: 2}}
+		two      = []Version{{Value: "a", At: 1, OnItsOwn: 1}, {Value: "b", At: 2, OnItsOwn: 2}}
 		canary   = []Version{{Value: "a", At: 1}, {Value: "b", At: 2}}
 		plain    = []*manifest.Object{Config("prefs", "plain")}
 		noRights = map[string]error{"configmaps": ErrDenied, "prefs": ErrDenied, "prefs-v000": ErrDenied, "prefs-v001": ErrDenied}
@@ -84,10 +84,10 @@ func TestWhatAReferenceIsBoundTo(t *testing.T) {
 		"the one in use has gone":             {world: World{Versions: []Version{two[0], {Value: "b", At: 2, Gone: true}}}, live: "prefs-v001", want: "prefs-v000", rule: apiv1.RuleCurrent, warning: "moves from prefs-v001"},
 		"not another application's":           {world: World{Versions: []Version{two[0], {Value: "b", Others: version.History{"till": {At: 2}}}}}, want: "prefs-v000", rule: apiv1.RuleCurrent},
 		"one that applications share":         {world: World{Versions: []Version{two[0], {Value: "b", At: 2, Others: version.History{"till": {At: 3}}}}}, want: "prefs-v001", rule: apiv1.RuleCurrent},
-		"not another application's roll-back": {world: World{Versions: []Version{{Value: "a", At: 1, Others: version.History{"till": {At: 3, Alone: 3}}}, two[1]}}, live: "prefs-v001", want: "prefs-v001", rule: apiv1.RuleCurrent},
+		"not another application's roll-back": {world: World{Versions: []Version{{Value: "a", At: 1, Others: version.History{"till": {At: 3, OnItsOwn: 3}}}, two[1]}}, live: "prefs-v001", want: "prefs-v001", rule: apiv1.RuleCurrent},
 		"a canary's config stays with it":     {world: World{Versions: canary}, live: "prefs-v000", want: "prefs-v000", rule: apiv1.RuleCurrent},
 		"config on its own is for all":        {world: World{Versions: two}, live: "prefs-v000", want: "prefs-v001", rule: apiv1.RuleCurrent},
-		"also in a rebuilt store":             {world: World{Versions: []Version{{Value: "a", At: 1, Unstored: true}, {Value: "b", At: 2, Alone: 2, Unstored: true}}}, live: "prefs-v000", want: "prefs-v001", rule: apiv1.RuleCurrent},
+		"also in a rebuilt store":             {world: World{Versions: []Version{{Value: "a", At: 1, Unstored: true}, {Value: "b", At: 2, OnItsOwn: 2, Unstored: true}}}, live: "prefs-v000", want: "prefs-v001", rule: apiv1.RuleCurrent},
 		"what a failed deploy bound stays":    {world: World{Versions: []Version{two[0], {Value: "b", At: 2, Failed: true}}}, live: "prefs-v001", want: "prefs-v001", rule: apiv1.RuleCurrent},
 
 		"nothing":                         {want: "prefs", rule: apiv1.RuleUnbound, warning: "does not exist"},
@@ -154,7 +154,7 @@ func TestConfigIsOnItsOwnUnlessAWorkloadThatLastsUsesIt(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := b.Alone(Prefs.Ref()); got != want {
+		if got := b.OnItsOwn(Prefs.Ref()); got != want {
 			t.Errorf("with %q, alone is %v", kinds, got)
 		}
 	}

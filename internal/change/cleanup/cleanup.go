@@ -49,9 +49,7 @@ func (c *Cleaner) Clean(ctx context.Context, x *execute.Execution, req *request.
 		return nil, err
 	}
 	x.Task.SaveVersions(g.Facts.Corrections()...)
-	for _, warning := range found.warnings {
-		x.Task.Warn("%s", warning)
-	}
+	x.Warn(found.warnings)
 	removed, err := c.Remove(ctx, x, slices.Collect(maps.Values(found.byTarget)))
 	return &spinnaker.Result{ManifestNamesByNamespace: manifest.NamesByNamespace(removed)}, err
 }
@@ -66,9 +64,10 @@ func findCandidates(known *facts.Facts, acct *account.Account, req *request.Clea
 	var deployed []kube.Target
 	for _, obj := range req.Manifests {
 		ref := manifest.RefOf(obj)
-		if _, _, versioned := manifest.VersionOf(obj); versioned && manifest.Annotation(obj, manifest.Group) != "" {
+		if manifest.IsVersion(obj) && manifest.Annotation(obj, manifest.Group) != "" {
 			found.warnings = append(found.warnings,
-				fmt.Sprintf(`%s is versioned, so its %s has no effect; annotate it with %s: "false"`, ref, manifest.Group, manifest.Versioned))
+				fmt.Sprintf(`%s is versioned, so its %s has no effect; annotate it with %s: "false"`,
+					ref, manifest.Group, manifest.Versioned))
 		}
 		t, err := known.Locate(ref)
 		if err == nil {
@@ -112,7 +111,9 @@ func (c *Cleaner) Examine(ctx context.Context, acct *account.Account, candidates
 // examine follows the reading of pins. A task that had pinned a candidate is then
 // either still seen to, or has ended: its users are in the cluster, and its
 // current version in the store.
-func (c *Cleaner) examine(ctx context.Context, acct *account.Account, candidates []Candidate, holders map[string][]store.Pinner) (e Evidence, err error) {
+func (c *Cleaner) examine(
+	ctx context.Context, acct *account.Account, candidates []Candidate, holders map[string][]store.Pinner,
+) (e Evidence, err error) {
 	e = Evidence{Holders: holders, Users: usage.Users{}, Unknown: map[string]error{}}
 	var uids []string
 	for _, candidate := range candidates {
@@ -128,7 +129,7 @@ func (c *Cleaner) examine(ctx context.Context, acct *account.Account, candidates
 		}
 	}
 	for namespace, config := range undecided {
-		users, err := c.Usage.Some(ctx, acct, namespace, config)
+		users, err := c.Usage.ScanUntilUsed(ctx, acct, namespace, config)
 		if task.Interrupted(err) {
 			return e, err
 		}
@@ -217,8 +218,7 @@ func deleteAll(ctx context.Context, x *execute.Execution, candidates []Candidate
 			// A deploy that ended after the candidates were chosen holds no pin, and
 			// its config may have no user yet.
 			Decide: func(live *manifest.Object) (*kube.Write, error) {
-				if manifest.Annotation(live, manifest.ChangedBy) != manifest.Annotation(candidate.Live, manifest.ChangedBy) ||
-					deployedAt(live) != deployedAt(candidate.Live) || candidate.LeftOver && live.GetGeneration() != candidate.Live.GetGeneration() {
+				if candidate.differsFrom(live) {
 					return nil, errRedeployed
 				}
 				return nil, nil

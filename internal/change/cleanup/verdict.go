@@ -26,6 +26,13 @@ type Candidate struct {
 
 func (c Candidate) uid() string { return string(c.Live.GetUID()) }
 
+// differsFrom reports whether the object has been deployed or changed since it was chosen.
+func (c Candidate) differsFrom(live *manifest.Object) bool {
+	return manifest.Annotation(live, manifest.ChangedBy) != manifest.Annotation(c.Live, manifest.ChangedBy) ||
+		deployedAt(live) != deployedAt(c.Live) ||
+		c.LeftOver && live.GetGeneration() != c.Live.GetGeneration()
+}
+
 // CandidateOf returns the candidate for a version of a name.
 func CandidateOf(name kube.Target, v version.Found) Candidate {
 	return Candidate{Target: facts.VersionAt(name, v.Number), Live: v.Live, Row: &v.Version}
@@ -65,8 +72,7 @@ func oldMembers(known *facts.Facts, collection kube.Target, group string, limit 
 	all, err := known.Lists.Get(facts.List{Collection: collection, MetadataOnly: true})
 	var members []Candidate
 	for _, live := range all {
-		_, _, versioned := manifest.VersionOf(live)
-		if !versioned && manifest.Annotation(live, manifest.Group) == group && live.GetDeletionTimestamp() == nil {
+		if !manifest.IsVersion(live) && manifest.Annotation(live, manifest.Group) == group && live.GetDeletionTimestamp() == nil {
 			members = append(members, Candidate{Target: collection.Named(live.GetName()), Live: live})
 		}
 	}

@@ -41,7 +41,8 @@ func (d *deployment) awaitAll(ctx context.Context, x *execute.Execution, all []a
 		_, _, _, borrows := health.WorkloadRef(a.Object)
 		a.settled = a.Object != nil && !borrows && d.sight(a.step, a.Object, d.Health.Of(a.Object, nil)).Health == apiv1.HealthStable
 		if !a.settled {
-			pending, steps = append(pending, a), append(steps, a.step)
+			pending = append(pending, a)
+			steps = append(steps, a.step)
 		}
 	}
 	if len(pending) == 0 {

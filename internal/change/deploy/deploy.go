@@ -50,7 +50,7 @@ func (d *Deployer) begin(x *execute.Execution) *deployment {
 // Deploy plans a request and carries it out.
 func (d *Deployer) Deploy(ctx context.Context, x *execute.Execution, req *request.Deploy) (*spinnaker.Result, error) {
 	dep := d.begin(x)
-	dep.take(req)
+	dep.useRequest(req)
 	return dep.run(ctx, x)
 }
 
@@ -61,7 +61,7 @@ func (d *Deployer) Redeploy(ctx context.Context, x *execute.Execution, req *requ
 		return nil, err
 	}
 	dep := d.begin(x)
-	if err := dep.retake(ctx, loaded); err != nil {
+	if err := dep.useRevisions(ctx, loaded); err != nil {
 		return nil, err
 	}
 	return dep.run(ctx, x)
@@ -97,11 +97,11 @@ func (d *deployment) conclude(ctx context.Context, x *execute.Execution, p *plan
 	if err != nil {
 		return err
 	}
-	for _, books := range sets {
+	for _, membership := range sets {
 		if failure == nil {
-			failure = d.prune(ctx, x, p, results, books)
+			failure = d.prune(ctx, x, p, results, membership)
 		}
-		r.Leftovers = append(r.Leftovers, books.Leftovers()...)
+		r.Leftovers = append(r.Leftovers, membership.Leftovers()...)
 	}
 	if len(sets) > 0 {
 		// Pruning may have seen the objects stable.
@@ -110,16 +110,18 @@ func (d *deployment) conclude(ctx context.Context, x *execute.Execution, p *plan
 	return cmp.Or(r.save(x, failure), failure)
 }
 
-func (d *deployment) prune(ctx context.Context, x *execute.Execution, p *plan, results []execute.Result, books *applyset.Books) error {
-	if err := d.Sets.Examine(ctx, d.account, books); err != nil {
+func (d *deployment) prune(
+	ctx context.Context, x *execute.Execution, p *plan, results []execute.Result, membership *applyset.Membership,
+) error {
+	if err := d.Sets.Examine(ctx, d.account, membership); err != nil {
 		return err
 	}
-	if books.Deletes() {
+	if membership.Deletes() {
 		if err := d.awaitRest(ctx, x, p, results); err != nil {
 			return fmt.Errorf("every object is deployed, and nothing is pruned: %w", err)
 		}
 	}
-	return d.Sets.Prune(ctx, x, books)
+	return d.Sets.Prune(ctx, x, membership)
 }
 
 func (d *deployment) resultOf(p *plan, results []execute.Result) *spinnaker.Result {
@@ -154,15 +156,9 @@ func shown(obj *manifest.Object) map[string]any {
 
 // record tells the task of the plan's decisions, and has their rows stored.
 func (d *deployment) record(x *execute.Execution, p *plan, results []execute.Result, succeeded bool) {
+	x.Warn(p.warnings())
 	run := x.Task
-	for _, warning := range p.warnings() {
-		run.Warn("%s", warning)
-	}
-	var bindings []apiv1.Binding
-	for _, s := range p.Steps {
-		bindings = append(bindings, s.Bindings...)
-	}
-	run.RecordBindings(bindings)
+	run.RecordBindings(p.bindings())
 	for _, skipped := range p.Skipped {
 		run.Record(skipped.Ref, apiv1.Skipped, skipped.Reason)
 	}
@@ -194,7 +190,7 @@ func (d *deployment) versionRow(s *step, r execute.Result, succeeded bool) store
 		VersionKey:  store.VersionKey{Account: d.account.Name, Name: s.BaseName, Kind: ref.Kind, Namespace: ref.Namespace, Number: v.Number},
 		UID:         string(r.Object.GetUID()),
 		Digest:      v.Digest,
-		Application: manifest.Annotation(r.Object, manifest.MonikerApplication),
+		Application: manifest.ApplicationOf(r.Object),
 		CreatedAt:   r.Object.GetCreationTimestamp().UnixMilli(),
 		SeenAt:      r.At.UnixMilli(),
 	}

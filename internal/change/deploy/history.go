@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/change/execute"
+	"github.com/clouddriver/clouddriver/internal/change/facts"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/health"
 	"github.com/clouddriver/clouddriver/internal/manifest/refs"
@@ -24,7 +25,7 @@ type draft struct {
 // outline returns as much of the revision as the plan says. It has one object for
 // each of the plan's entries.
 func (d *deployment) outline(p *plan, line store.Revision) *revision.Revision {
-	r := &revision.Revision{Revision: line, Record: revision.Record{Stages: d.stages, From: d.from, Rollback: d.replay != nil && !d.replay.Elsewhere}}
+	r := &revision.Revision{Revision: line, Record: revision.Record{Stages: d.stages, From: d.from, Rollback: d.isRollback()}}
 	r.Application = cmp.Or(d.req.Moniker.App, r.Application)
 	for _, stage := range d.stages {
 		r.Release = cmp.Or(stage.Options.Release, r.Release)
@@ -81,8 +82,10 @@ func (d *deployment) draftOf(p *plan, line store.Revision) draft {
 		text := string(manifest.Encode(kept))
 		hash := revision.Hash(text)
 		r.Objects[i].Content = contentOf(r.Objects[i], hash)
-		r.manifests, r.Size = append(r.manifests, kept), r.Size+int64(len(text))
-		hashes, contents = append(hashes, hash), append(contents, r.Objects[i].Content)
+		r.manifests = append(r.manifests, kept)
+		r.Size += int64(len(text))
+		hashes = append(hashes, hash)
+		contents = append(contents, r.Objects[i].Content)
 	}
 	slices.Sort(contents)
 	r.Manifests, r.Digest = revision.Hash(hashes...), revision.Hash(contents...)
@@ -122,9 +125,9 @@ func hasValues(secret *manifest.Object) bool {
 	return manifest.IsRedacted(secret) || len(manifest.Map(secret.Object, "data"))+len(manifest.Map(secret.Object, "stringData")) > 0
 }
 
-// sightPredecessor records how the step finds what it replaces, from which an
+// recordPredecessor records how the step finds what it replaces, from which an
 // earlier revision's outcome can still be told.
-func (p *planner) sightPredecessor(s *step) {
+func (p *planner) recordPredecessor(s *step) {
 	if s.follows != nil && health.Judges(s.follows) {
 		s.Found = revision.Sight(s.follows, p.Health.Of(s.follows, nil))
 	}
@@ -195,10 +198,7 @@ func (d *deployment) sameAs(ctx context.Context, planned draft, p *plan, changes
 	if planned.Digest == "" {
 		return "", nil
 	}
-	const recent = 100
-	earlier, err := history.List(ctx, d.Executor.Store, store.RevisionFilter{
-		Account: planned.Account, Application: planned.Application, Deploys: true, Limit: recent,
-	})
+	earlier, err := history.List(ctx, d.Executor.Store, facts.RecentDeploys(planned.Account, planned.Application))
 	for _, last := range earlier {
 		if !planned.Repeats(last) {
 			continue

@@ -31,7 +31,8 @@ func (p *planner) chooseNames() error {
 			return err
 		}
 		if reason != "" {
-			s.versioned, s.Reason, s.Rolls = false, "it keeps its plain name, because "+reason, true
+			s.versioned, s.Rolls = false, true
+			s.Reason = "it keeps its plain name, because " + reason
 			p.rolling[s.Target.Ref()] = p.digestOf(s)
 			p.chooseStrategy(s)
 		}
@@ -61,7 +62,8 @@ func (p *planner) whyPlain(s *step, lookup string) (string, error) {
 }
 
 func isFoundByName(obj *manifest.Object) bool {
-	return slices.Contains([]string{"kubernetes.io/service-account-token", "bootstrap.kubernetes.io/token"}, manifest.String(obj.Object, "type"))
+	secretType := manifest.String(obj.Object, "type")
+	return secretType == "kubernetes.io/service-account-token" || secretType == "bootstrap.kubernetes.io/token"
 }
 
 // findLookups returns, for some of the config, how the request lets a program look it up.

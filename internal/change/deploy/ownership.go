@@ -42,7 +42,7 @@ func (p *planner) liveOf(s *step) *manifest.Object {
 func (p *planner) warnOfTakeovers() {
 	taken := map[string][]*step{}
 	for _, s := range p.plan.Steps {
-		if owner := manifest.Annotation(s.follows, manifest.MonikerApplication); owner != "" && owner != s.application() {
+		if owner := manifest.ApplicationOf(s.follows); owner != "" && owner != s.application() {
 			taken[owner] = append(taken[owner], s)
 		}
 	}

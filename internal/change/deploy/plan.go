@@ -32,6 +32,13 @@ type plan struct {
 
 func (p *plan) warnings() []string { return slices.Concat(p.Binding.Warnings, p.Warnings) }
 
+func (p *plan) bindings() (all []apiv1.Binding) {
+	for _, s := range p.Steps {
+		all = append(all, s.Bindings...)
+	}
+	return all
+}
+
 type skipped struct {
 	Ref    manifest.Ref `json:"ref"`
 	Reason string       `json:"reason"`
@@ -70,8 +77,8 @@ type step struct {
 	versioned bool
 	// source is the manifest as submitted.
 	source source
-	// revived says that a Secret of a revision has been given values from the cluster.
-	revived bool
+	// valuesRestored says that a Secret of a revision has been given values from the cluster.
+	valuesRestored bool
 	// What has become of the object since it was written.
 	settled, failed, deleted bool
 	// location is the namespace as submitted, which is what Java stamps.
@@ -142,5 +149,7 @@ type deployment struct {
 	client *kube.Client
 	warn   func(format string, args ...any)
 }
+
+func (d *deployment) isRollback() bool { return d.replay != nil && !d.replay.Elsewhere }
 
 func (d *deployment) stageOf(s *step) revision.Stage { return d.stages[s.Stage] }

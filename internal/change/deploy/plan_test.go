@@ -33,7 +33,7 @@ func planRequest(t *testing.T, world World, reuse bool, req *request.Deploy) (p 
 		account:  &account.Account{Account: config.Account{Name: Account}}, key: "task", at: accepted, digest: Digest,
 	}
 	req.Moniker = spinnaker.Moniker{App: Application}
-	d.take(req)
+	d.useRequest(req)
 	p, err = Solve(t, world, func(known *facts.Facts) (p *plan, err error) {
 		p, pins, err = d.makePlan(known)
 		return p, err
@@ -46,7 +46,7 @@ func web(t *testing.T, spec string) *manifest.Object {
 }
 
 func TestWhichVersionContentGets(t *testing.T) {
-	a, b := Version{Value: "a", At: 1, Alone: 1}, Version{Value: "b", At: 2, Alone: 2}
+	a, b := Version{Value: "a", At: 1, OnItsOwn: 1}, Version{Value: "b", At: 2, OnItsOwn: 2}
 	// The content is always "a". Reused and noted say that the version exists, and that its object must record the deploy.
 	for name, tc := range map[string]struct {
 		world                 World
@@ -60,12 +60,12 @@ func TestWhichVersionContentGets(t *testing.T) {
 		"new content":                    {world: World{Versions: []Version{b}}, number: 1, noted: true, reserve: true},
 		"unchanged":                      {world: World{Versions: []Version{a}}, number: 0, reused: true},
 		"a roll-back":                    {world: World{Versions: []Version{a, b}}, number: 0, reused: true, noted: true},
-		"the highest of equals":          {world: World{Versions: []Version{a, {Value: "a", At: 2, Alone: 2}}}, number: 1, reused: true},
+		"the highest of equals":          {world: World{Versions: []Version{a, {Value: "a", At: 2, OnItsOwn: 2}}}, number: 1, reused: true},
 		"reuse is off":                   {world: World{Versions: []Version{a}}, noReuse: true, number: 1, noted: true, reserve: true},
 		"it was edited":                  {world: World{Versions: []Version{{Value: "a", At: 1, EditedTo: "x"}}}, number: 1, noted: true, reserve: true},
 		"it is being deleted":            {world: World{Versions: []Version{{Value: "a", At: 1, Dying: true}}}, number: 1, noted: true, reserve: true},
 		"a deleted number is not reused": {world: World{Versions: []Version{{Value: "a", At: 1, Gone: true}}}, number: 1, noted: true, reserve: true},
-		"the store lacks it":             {world: World{Versions: []Version{{Value: "a", At: 1, Alone: 1, Unstored: true}}}, number: 0, reused: true},
+		"the store lacks it":             {world: World{Versions: []Version{{Value: "a", At: 1, OnItsOwn: 1, Unstored: true}}}, number: 0, reused: true},
 		"a stranger has the next name":   {world: World{Versions: []Version{b}, Objects: []*manifest.Object{Config("prefs-v001", "a")}}, number: 2, noted: true, reserve: true},
 		"other content is reserved":      {world: World{Reserved: map[int]string{0: "b"}}, number: 1, noted: true, reserve: true},
 		"equal content is reserved":      {world: World{Reserved: map[int]string{0: "b", 1: "a"}}, number: 1, noted: true},
@@ -85,7 +85,7 @@ func TestWhichVersionContentGets(t *testing.T) {
 				t.Fatal(err)
 			}
 			v := p.Steps[0].Version
-			if v.Number != tc.number || (v.UID != "") != tc.reused || v.WasCurrent == tc.noted || v.DeployedAt != max(tc.at, accepted) || v.Alone == tc.withWorkload {
+			if v.Number != tc.number || (v.UID != "") != tc.reused || v.WasCurrent == tc.noted || v.DeployedAt != max(tc.at, accepted) || v.OnItsOwn == tc.withWorkload {
 				t.Errorf("the version is %+v", v)
 			}
 			if len(pins) != 1 || pins[0].Name != p.Steps[0].Target.Name || pins[0].UID != v.UID || (pins[0].Family != "") != tc.reserve {

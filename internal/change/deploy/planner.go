@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/change/bind"
@@ -70,13 +71,17 @@ func (d *deployment) makePlan(known *facts.Facts) (*plan, []store.Pin, error) {
 	return &p.plan, append(p.pins, p.plan.Binding.Pins...), nil
 }
 
+func (p *planner) warnf(format string, args ...any) {
+	p.plan.Warnings = append(p.plan.Warnings, fmt.Sprintf(format, args...))
+}
+
 // bindAndName rewrites one object's references, and gives it its final name.
 func (p *planner) bindAndName(s *step, index int) error {
 	submitted := s.Target.Ref()
 	if err := p.findPredecessor(s, index); facts.Failed(err) {
 		return err
 	}
-	p.sightPredecessor(s)
+	p.recordPredecessor(s)
 	var err error
 	consumer := s.consumer()
 	if s.Bindings, err = p.binder.Bind(consumer); err != nil {
@@ -145,7 +150,7 @@ func (p *planner) finish(s *step) error {
 		return p.protectVersion(s)
 	}
 	p.placeInOrder(s)
-	p.warnOfStragglers(s)
+	p.warnOfOlderUsers(s)
 	return nil
 }
 
@@ -188,7 +193,8 @@ func (p *planner) protectVersion(s *step) error {
 		return nil
 	}
 	if row.Digest != p.digest(s.object()) {
-		return fault.New(fault.Invalid, "%s is a version of %s and cannot be given other content; deploy %s to make a new version", s.Target, row.Name, row.Name)
+		return fault.New(fault.Invalid, "%s is a version of %s and cannot be given other content; deploy %s to make a new version",
+			s.Target, row.Name, row.Name)
 	}
 	for _, key := range []string{manifest.ArtifactName, manifest.ArtifactVersion, manifest.MonikerCluster, manifest.MonikerSequence} {
 		manifest.Annotate(s.object(), key, manifest.Annotation(s.follows, key))

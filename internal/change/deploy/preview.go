@@ -36,7 +36,7 @@ func (d *Deployer) Preview(ctx context.Context, acct *account.Account, req *requ
 	if err != nil {
 		return nil, err
 	}
-	dep.take(req)
+	dep.useRequest(req)
 	return dep.preview(ctx, viewer)
 }
 
@@ -44,7 +44,7 @@ func (d *Deployer) Preview(ctx context.Context, acct *account.Account, req *requ
 func (d *Deployer) PreviewRedeploy(ctx context.Context, acct *account.Account, req *Redeploy, viewer Viewer) (*apiv1.Plan, error) {
 	dep, err := d.beginPreview(acct, viewer)
 	if err == nil {
-		err = dep.retake(ctx, req)
+		err = dep.useRevisions(ctx, req)
 	}
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (d *deployment) preview(ctx context.Context, viewer Viewer) (*apiv1.Plan, e
 		}
 		changes[i] = plannedChange(s, r)
 		changes[i].Wave = p.waveName(s)
-		if viewer.MayRead(manifest.Annotation(base, manifest.MonikerApplication)) {
+		if viewer.MayRead(manifest.ApplicationOf(base)) {
 			changes[i].Diff = diff.Unified(base, cmp.Or(r.Object, s.object()))
 		}
 		return nil
@@ -90,14 +90,16 @@ func (d *deployment) preview(ctx context.Context, viewer Viewer) (*apiv1.Plan, e
 		return nil, err
 	}
 
-	answer := &apiv1.Plan{Account: acct.Name, Changes: []apiv1.PlannedChange{}, Bindings: []apiv1.Binding{}, Warnings: append([]string{}, p.warnings()...)}
+	answer := &apiv1.Plan{
+		Account: acct.Name, Changes: []apiv1.PlannedChange{},
+		Bindings: append([]apiv1.Binding{}, p.bindings()...), Warnings: append([]string{}, p.warnings()...),
+	}
 	for _, skipped := range p.Skipped {
 		change := apiv1.Change{Object: skipped.Ref.API(), Outcome: apiv1.Skipped, Reason: skipped.Reason}
 		answer.Changes = append(answer.Changes, apiv1.PlannedChange{Change: change, Checked: true})
 	}
 	answer.Changes = append(answer.Changes, changes[:len(p.Steps)]...)
 	for _, s := range p.Steps {
-		answer.Bindings = append(answer.Bindings, s.Bindings...)
 		for _, image := range imagetag.Of(d.Binding.Table.Find(s.object())) {
 			if doubt := imagetag.Doubt(image); doubt != "" {
 				answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s: %s", s.Target, doubt))
@@ -120,15 +122,15 @@ func (d *deployment) compareWithHistory(ctx context.Context, p *plan, changes []
 		return err
 	}
 	prunes := false
-	for _, books := range sets {
-		if err := d.Sets.Examine(ctx, d.account, books); err != nil {
+	for _, membership := range sets {
+		if err := d.Sets.Examine(ctx, d.account, membership); err != nil {
 			return err
 		}
-		if err := d.Sets.Foresee(ctx, d.account, books); err != nil {
+		if err := d.Sets.KeepUsedConfig(ctx, d.account, membership); err != nil {
 			return err
 		}
-		answer.Dropped = append(answer.Dropped, books.Changes()...)
-		prunes = prunes || books.Deletes()
+		answer.Dropped = append(answer.Dropped, membership.Changes()...)
+		prunes = prunes || membership.Deletes()
 	}
 	if !prunes {
 		answer.SameAs, err = d.sameAs(ctx, planned, p, changes)
@@ -137,7 +139,10 @@ func (d *deployment) compareWithHistory(ctx context.Context, p *plan, changes []
 }
 
 func plannedChange(s *step, r execute.Result) apiv1.PlannedChange {
-	change := apiv1.PlannedChange{Change: apiv1.Change{Object: s.Target.Ref().API(), Outcome: r.Outcome, Reason: s.Reason}, Checked: r.Err == nil && r.Unchecked == nil}
+	change := apiv1.PlannedChange{
+		Change:  apiv1.Change{Object: s.Target.Ref().API(), Outcome: r.Outcome, Reason: s.Reason},
+		Checked: r.Err == nil && r.Unchecked == nil,
+	}
 	if s.Version != nil {
 		change.Version = manifest.FormatVersion(s.Version.Number)
 	}

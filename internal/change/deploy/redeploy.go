@@ -6,6 +6,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/change/bind"
+	"github.com/clouddriver/clouddriver/internal/change/facts"
 	"github.com/clouddriver/clouddriver/internal/change/request"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
@@ -26,7 +27,9 @@ type Redeploy struct {
 
 // Load reads a request's revisions, and refuses what is wrong with them on their
 // face. May is asked of each before anything is told of it.
-func (d *Deployer) Load(ctx context.Context, acct *account.Account, req *request.Redeploy, may func(*revision.Revision) error) (*Redeploy, error) {
+func (d *Deployer) Load(
+	ctx context.Context, acct *account.Account, req *request.Redeploy, may func(*revision.Revision) error,
+) (*Redeploy, error) {
 	loaded := &Redeploy{Redeploy: req}
 	for _, id := range req.Revisions {
 		r, err := history.Get(ctx, d.Executor.Store, id)
@@ -49,10 +52,7 @@ func (d *Deployer) findSpared(ctx context.Context, acct *account.Account, r *Red
 	if len(r.Keep) == 0 || !slices.ContainsFunc(r.Stages(acct), func(stage revision.Stage) bool { return stage.Options.ApplySet != "" }) {
 		return nil
 	}
-	const recent = 100
-	deploys, err := history.List(ctx, d.Executor.Store, store.RevisionFilter{
-		Account: acct.Name, Application: r.Application(), Deploys: true, Limit: recent,
-	})
+	deploys, err := history.List(ctx, d.Executor.Store, facts.RecentDeploys(acct.Name, r.Application()))
 	replay := &bind.Replay{Keep: r.Keep}
 	for _, earlier := range deploys {
 		for _, o := range slices.Concat(earlier.Objects, earlier.Leftovers) {
@@ -72,7 +72,8 @@ func (r *Redeploy) check(acct *account.Account) error {
 		case from.Digest == "":
 			return fault.New(fault.Invalid, "%s records a %s, which cannot be deployed again; name a deploy", from, from.Operation)
 		case from.Account != first.Account || from.Application != first.Application:
-			return fault.New(fault.Invalid, "%s and %s are of different accounts or applications, and cannot be deployed as one", first, from)
+			return fault.New(fault.Invalid, "%s and %s are of different accounts or applications, and cannot be deployed as one",
+				first, from)
 		}
 		for _, o := range from.Objects {
 			names = append(names, o.Key())
@@ -155,10 +156,12 @@ func (d *deployment) markRotated(ctx context.Context, revisions []*revision.Revi
 	return err
 }
 
-// retake makes the revisions' manifests the deployment's. Where two hold one
+// useRevisions makes the revisions' manifests the deployment's. Where two hold one
 // object, the later counts.
-func (d *deployment) retake(ctx context.Context, r *Redeploy) error {
-	d.operation, d.stages, d.from = request.RedeployOperation, r.Stages(d.account), r.Redeploy.Revisions
+func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
+	d.operation = request.RedeployOperation
+	d.stages = r.Stages(d.account)
+	d.from = r.Redeploy.Revisions
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
 	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), Keep: r.Keep}
 	d.spared = r.spared

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/change/facts"
@@ -62,8 +61,4 @@ func copyReplicas(obj, source *manifest.Object) {
 	if replicas, ok := manifest.Int(source.Object, "spec", "replicas"); ok {
 		manifest.EnsureMap(obj.Object, "spec")["replicas"] = replicas
 	}
-}
-
-func (p *planner) warnf(format string, args ...any) {
-	p.plan.Warnings = append(p.plan.Warnings, fmt.Sprintf(format, args...))
 }

@@ -27,7 +27,8 @@ func (p *planner) resolve() error {
 	var objects []*manifest.Object
 	for i, from := range p.sources {
 		if p.selects(from.Object) {
-			selected, objects = append(selected, i), append(objects, from.Object)
+			selected = append(selected, i)
+			objects = append(objects, from.Object)
 			continue
 		}
 		ref := manifest.RefOf(from.Object)
@@ -123,10 +124,12 @@ func definedKinds(objects []*manifest.Object) map[schema.GroupVersionKind]kube.R
 			continue
 		}
 		spec := manifest.Map(obj.Object, "spec")
+		kind := schema.GroupKind{Group: manifest.String(spec, "group"), Kind: manifest.String(spec, "names", "kind")}
+		plural := manifest.String(spec, "names", "plural")
 		for _, version := range manifest.Maps(spec, "versions") {
 			if version["served"] == true {
-				gvk := schema.GroupVersionKind{Group: manifest.String(spec, "group"), Version: manifest.String(version, "name"), Kind: manifest.String(spec, "names", "kind")}
-				defined[gvk] = kube.Resource{GroupVersionKind: gvk, Resource: manifest.String(spec, "names", "plural"), Namespaced: spec["scope"] != "Cluster"}
+				gvk := kind.WithVersion(manifest.String(version, "name"))
+				defined[gvk] = kube.Resource{GroupVersionKind: gvk, Resource: plural, Namespaced: spec["scope"] != "Cluster"}
 			}
 		}
 	}
@@ -182,7 +185,8 @@ func (p *planner) chooseStrategy(s *step) {
 		s.Strategy = kube.Replace
 	case manifest.Flag(obj, manifest.Recreate, false) && s.ValuesOf != "" && !s.versioned:
 		s.Strategy = kube.Replace
-		p.warnf("%s is changed in place and not recreated, because its hidden values exist nowhere else; to recreate it, give all of them", s.Target)
+		p.warnf("%s is changed in place and not recreated, because its hidden values exist nowhere else; to recreate it, give all of them",
+			s.Target)
 	case manifest.Flag(obj, manifest.Recreate, false), s.Hook != nil && s.runsToEnd():
 		s.Recreate = !s.versioned
 	case manifest.Flag(obj, manifest.Replace, false):

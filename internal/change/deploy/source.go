@@ -54,8 +54,8 @@ func CheckPrune(asked apiv1.DeployOptions, stages ...revision.Stage) error {
 	return nil
 }
 
-// take makes the request's manifests the deployment's one stage.
-func (d *deployment) take(req *request.Deploy) {
+// useRequest makes the request's manifests the deployment's one stage.
+func (d *deployment) useRequest(req *request.Deploy) {
 	d.req, d.operation = req, "deployManifest"
 	if req.IsJob {
 		d.operation = "runJob"

@@ -49,7 +49,8 @@ func (p *planner) stampsOf(s *step) stamps {
 	switch {
 	case s.Version != nil:
 		st.sequence = strconv.Itoa(s.Version.Number)
-		st.artifact[manifest.ArtifactVersion], st.artifact[manifest.MonikerSequence] = manifest.FormatVersion(s.Version.Number), st.sequence
+		st.artifact[manifest.ArtifactVersion] = manifest.FormatVersion(s.Version.Number)
+		st.artifact[manifest.MonikerSequence] = st.sequence
 	case m.Sequence != nil:
 		st.sequence = strconv.Itoa(*m.Sequence)
 		st.moniker[manifest.MonikerSequence] = st.sequence
@@ -153,7 +154,8 @@ func stampedByGoClouddriver(live *manifest.Object) bool {
 // since it fills in defaults, so it is asked with a dry run.
 func (p *planner) keepTemplateStamps(s *step, live *manifest.Object) (kept bool, err error) {
 	liveMetadata := manifest.Map(manifest.Template(live), "metadata")
-	if app := manifest.String(liveMetadata, "annotations", manifest.MonikerApplication); manifest.Template(s.object()) == nil || app != "" && app != p.req.Moniker.App {
+	app := manifest.String(liveMetadata, "annotations", manifest.MonikerApplication)
+	if manifest.Template(s.object()) == nil || app != "" && app != p.req.Moniker.App {
 		return false, nil
 	}
 	candidate := s.object().DeepCopy()
@@ -165,7 +167,8 @@ func (p *planner) keepTemplateStamps(s *step, live *manifest.Object) (kept bool,
 		}
 	}
 	if manifest.Map(liveMetadata, "annotations")[manifest.ArtifactType] != nil {
-		carry("annotations", manifest.ArtifactType, manifest.ArtifactName, manifest.ArtifactLocation, manifest.MonikerApplication, manifest.MonikerCluster)
+		carry("annotations", manifest.ArtifactType, manifest.ArtifactName, manifest.ArtifactLocation)
+		carry("annotations", manifest.MonikerApplication, manifest.MonikerCluster)
 		carry("labels", manifest.ManagedByLabel)
 		if manifest.String(manifest.Template(candidate), "metadata", "labels", manifest.NameLabel) == "" {
 			carry("labels", manifest.NameLabel)

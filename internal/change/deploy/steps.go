@@ -97,8 +97,7 @@ func (d *deployment) awaitKinds(ctx context.Context, crd *manifest.Object) error
 
 // decide returns the write of an unversioned object.
 func (d *deployment) decide(s *step, live *manifest.Object) (*kube.Write, error) {
-	_, _, isVersion := manifest.VersionOf(live)
-	_, _, plannedAsVersion := manifest.VersionOf(s.object())
+	isVersion, plannedAsVersion := manifest.IsVersion(live), manifest.IsVersion(s.object())
 	switch ours := manifest.Annotation(live, manifest.ChangedBy) == d.key; {
 	case isVersion && s.kind().IsConfig() && (!plannedAsVersion || s.UID != "" && s.UID != string(live.GetUID())):
 		return nil, fmt.Errorf("%s has become a version: %w", s.Target, execute.ErrStale)
@@ -163,7 +162,8 @@ func (p *planner) recheckStep(s *step) error {
 	case live != nil || err != nil:
 		return err
 	case s.UID != "" && !s.Recreate && s.Hook == nil:
-		return fault.New(fault.Conflict, "the task was interrupted, and %s has been deleted since it began; run it again if it is still wanted", s.Target)
+		return fault.New(fault.Conflict, "the task was interrupted, and %s has been deleted since it began; run it again if it is still wanted",
+			s.Target)
 	case s.Version == nil || s.kind().IsConfig():
 		return nil
 	}

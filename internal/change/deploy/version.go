@@ -29,25 +29,23 @@ type chosenVersion struct {
 	WasCurrent bool `json:"wasCurrent,omitempty"`
 	// DeployedAt is the deploy's place in the family's order.
 	DeployedAt int64 `json:"deployedAt"`
-	// Alone says that nothing in the request whose pods keep running uses it.
-	Alone bool `json:"alone,omitempty"`
+	// OnItsOwn says that nothing in the request whose pods keep running uses it.
+	OnItsOwn bool `json:"alone,omitempty"`
 }
 
 // deploy returns the step as an entry in its version's history.
 func (s *step) deploy() version.History {
 	deploy := version.Deploy{At: s.Version.DeployedAt}
-	if s.Version.Alone {
-		deploy.Alone = deploy.At
+	if s.Version.OnItsOwn {
+		deploy.OnItsOwn = deploy.At
 	}
 	return version.History{s.application(): deploy}
 }
 
-func (s *step) application() string {
-	return manifest.Annotation(s.object(), manifest.MonikerApplication)
-}
+func (s *step) application() string { return manifest.ApplicationOf(s.object()) }
 
 func (p *planner) digestOf(s *step) string {
-	if !s.kind().IsConfig() || s.ValuesOf != "" || s.revived {
+	if !s.kind().IsConfig() || s.ValuesOf != "" || s.valuesRestored {
 		return p.digest(s.object())
 	}
 	if p.digests == nil {
@@ -89,7 +87,8 @@ func (p *planner) chooseVersion(s *step) error {
 		return err
 	}
 	if found != nil {
-		v.Number, v.UID, v.StoredDigest, v.Earlier = found.Number, found.UID, found.StoredDigest, version.HistoryOf(found.Version)
+		v.Number, v.UID, v.StoredDigest = found.Number, found.UID, found.StoredDigest
+		v.Earlier = version.HistoryOf(found.Version)
 		p.pins = append(p.pins, store.PinOf(found.Live))
 	} else {
 		var shared bool
@@ -100,9 +99,11 @@ func (p *planner) chooseVersion(s *step) error {
 		}
 		p.pins = append(p.pins, pin)
 	}
-	s.Version, s.Target, s.New = v, facts.VersionAt(name, v.Number), found == nil
+	s.Version, s.New = v, found == nil
+	s.Target = facts.VersionAt(name, v.Number)
 	if len(s.Target.Name) > validation.DNS1123SubdomainMaxLength {
-		return fault.New(fault.Invalid, "%s: the name leaves no room for a version within %d characters", name, validation.DNS1123SubdomainMaxLength)
+		return fault.New(fault.Invalid, "%s: the name leaves no room for a version within %d characters",
+			name, validation.DNS1123SubdomainMaxLength)
 	}
 	return nil
 }
@@ -138,7 +139,8 @@ func gainedKeyByHand(live, submitted *manifest.Object) bool {
 
 // madeEarlier returns the version that an earlier plan of this operation created, or nil.
 func (p *planner) madeEarlier(s *step) (*version.Found, error) {
-	found, err := p.facts.Highest(s.Target, func(row store.Version) bool { return row.TaskID != "" && strings.HasPrefix(p.key, row.TaskID) }, nil)
+	ours := func(row store.Version) bool { return row.TaskID != "" && strings.HasPrefix(p.key, row.TaskID) }
+	found, err := p.facts.Highest(s.Target, ours, nil)
 	if found == nil || manifest.Annotation(found.Live, manifest.WrittenBy) != p.key {
 		return nil, err
 	}
@@ -164,7 +166,7 @@ func (p *planner) placeInOrder(s *step) {
 	v := s.Version
 	family, _ := p.facts.Families.Peek(s.name())
 	others := family.LastWritten(v.Number)
-	v.Alone = p.binder.Alone(s.name().Ref())
+	v.OnItsOwn = p.binder.OnItsOwn(s.name().Ref())
 	v.DeployedAt = p.at
 	if others >= p.at && !p.isLater(others) {
 		v.DeployedAt = others + 1
@@ -173,12 +175,12 @@ func (p *planner) placeInOrder(s *step) {
 		return
 	}
 	noted := version.NotedOn(family.Seen[v.Number])[s.application()]
-	v.WasCurrent = noted.At > others && (!v.Alone || noted.Alone > others || !s.kind().IsConfig())
+	v.WasCurrent = noted.At > others && (!v.OnItsOwn || noted.OnItsOwn > others || !s.kind().IsConfig())
 }
 
-// warnOfStragglers names the workloads that config on its own leaves behind.
-func (p *planner) warnOfStragglers(s *step) {
-	if !s.Version.Alone || s.Version.WasCurrent || !s.kind().IsConfig() {
+// warnOfOlderUsers names the workloads that config on its own leaves behind.
+func (p *planner) warnOfOlderUsers(s *step) {
+	if !s.Version.OnItsOwn || s.Version.WasCurrent || !s.kind().IsConfig() {
 		return
 	}
 	family, _ := p.facts.Families.Peek(s.name())

@@ -28,7 +28,8 @@ type wave struct {
 }
 
 func (w wave) compare(other wave) int {
-	return cmp.Or(cmp.Compare(w.Stage, other.Stage), cmp.Compare(w.Phase, other.Phase), cmp.Compare(w.Number, other.Number), cmp.Compare(w.Turn, other.Turn))
+	return cmp.Or(cmp.Compare(w.Stage, other.Stage), cmp.Compare(w.Phase, other.Phase),
+		cmp.Compare(w.Number, other.Number), cmp.Compare(w.Turn, other.Turn))
 }
 
 // waveName names a step's wave, or returns "" if the plan has only one.
@@ -129,11 +130,12 @@ func (p *planner) placeHook(s *step, h *hook.Hook) error {
 	case len(phases) == 0:
 		p.leaveOut(s, fmt.Sprintf("it is a hook for %.100s, and this is %s", h.Events, event))
 		return nil
-	case p.replay != nil && !p.replay.Elsewhere && !p.plan.Install && (s.runsToEnd() || h.DeleteOnSuccess):
+	case p.isRollback() && !p.plan.Install && (s.runsToEnd() || h.DeleteOnSuccess):
 		p.leaveOut(s, "a roll-back runs no hooks")
 		return nil
 	case len(phases) > 1 && s.runsToEnd():
-		return fault.New(fault.Invalid, "%s is a hook for %.100s, and one deploy cannot run it twice; make it two, with different names", s.Target, h.Events)
+		return fault.New(fault.Invalid, "%s is a hook for %.100s, and one deploy cannot run it twice; make it two, with different names",
+			s.Target, h.Events)
 	}
 	s.Wave.Phase = phases[0]
 	if s.runsToEnd() {

@@ -73,7 +73,7 @@ func (p *planner) withhold(s *step) (reason string, err error) {
 	case recorded.Data == "":
 		return "the revision kept it as the account had it", p.checkHas(s)
 	case recorded.Versioned:
-		return p.reviveSecret(s)
+		return p.restoreSecret(s)
 	}
 	return "a Secret with no versions stays as it is", p.checkHas(s)
 }
@@ -86,12 +86,13 @@ func (p *planner) checkHas(s *step) error {
 	recorded := s.source.recorded
 	live, err := p.facts.Usable(s.Target)
 	if live != nil {
-		digest := p.submittedDigest(live)
+		digest := p.digest(manifest.AsSubmitted(live))
 		if recorded.Rolls {
 			p.rolling[s.Target.Ref()] = digest
 		}
 		if !p.replay.Elsewhere && !p.replay.Keeps(s.Target.Ref()) && recorded.Data != "" && recorded.Data != digest {
-			p.warnf("%s has changed since the revision, and cannot go back because it has no versions; deploy its earlier values if they are wanted", s.Target)
+			p.warnf("%s has changed since the revision, and cannot go back because it has no versions; deploy its earlier values if they are wanted",
+				s.Target)
 		}
 		return nil
 	}
@@ -105,13 +106,8 @@ func (p *planner) checkHas(s *step) error {
 	return bind.Lacking(s.Target.Ref(), p.account.Name, "")
 }
 
-// submittedDigest is that of live config as it was deployed, before any controller added to it.
-func (d *deployment) submittedDigest(live *manifest.Object) string {
-	return d.digest(cmp.Or(manifest.LastAppliedOf(live), live))
-}
-
-// reviveSecret lets the version with the revision's content become current again.
-func (p *planner) reviveSecret(s *step) (reason string, err error) {
+// restoreSecret lets the version with the revision's content become current again.
+func (p *planner) restoreSecret(s *step) (reason string, err error) {
 	wanted := s.source.recorded.Data
 	found, err := bind.VersionWith(p.facts, s.Target, wanted)
 	if err != nil {
@@ -129,7 +125,7 @@ func (p *planner) reviveSecret(s *step) (reason string, err error) {
 	for _, holder := range []*manifest.Object{manifest.LastAppliedOf(found.Live), found.Live} {
 		if holder != nil && p.digest(holder) == wanted {
 			s.Manifest["data"] = maps.Clone(manifest.Map(manifest.AsStored(holder).Object, "data"))
-			s.revived = true
+			s.valuesRestored = true
 			return "", nil
 		}
 	}
@@ -139,7 +135,7 @@ func (p *planner) reviveSecret(s *step) (reason string, err error) {
 // warnOfRerun names a Job, such as an old migration, that a roll-back starts again.
 func (p *planner) warnOfRerun(s *step) {
 	starts := s.New || s.Recreate || s.Generated
-	if p.replay != nil && !p.replay.Elsewhere && s.Hook == nil && s.runsToEnd() && starts {
+	if p.isRollback() && s.Hook == nil && s.runsToEnd() && starts {
 		p.warnf("%s runs again, since it is no hook; to leave it out, use keep", s.Target)
 	}
 }

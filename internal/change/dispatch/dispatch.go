@@ -1,6 +1,6 @@
 // Package dispatch turns a request into a task: it decodes it, checks what can
 // be checked without a cluster, and pairs each operation with the code that
-// carries it out. Only for a rebind does it ask the cluster, what would be written.
+// carries it out. Only for a rebind does it ask the cluster what would be written.
 package dispatch
 
 import (
@@ -86,7 +86,7 @@ func (d *Dispatcher) Submission(
 ) (task.Submission, error) {
 	operations, acct, err := d.Check(caller, body)
 	if err == nil {
-		err = cmp.Or(request.RefuseDryRun(operations), operations[0].Leftovers.Check())
+		err = cmp.Or(request.RefuseDryRun(operations), operations[0].EarlierRun.Check())
 	}
 	if err != nil {
 		return task.Submission{}, err
@@ -95,7 +95,7 @@ func (d *Dispatcher) Submission(
 		RequestID: requestID, Operation: operations[0].Name, Account: acct.Name, User: caller.User, Proof: caller.Proof,
 		Application: cmp.Or(operations[0].Application, application), Request: body.Text, Operations: d.pair(operations),
 		Size: body.Size, Writes: writesOf(acct, operations), Hidden: hiddenFrom(caller, operations),
-		Stale: operations[0].Leftovers.Tasks,
+		Stale: operations[0].EarlierRun.Tasks,
 	}
 	for _, op := range operations {
 		if err := d.addRevisions(ctx, caller, acct, op, &sub); err != nil {
@@ -121,7 +121,8 @@ func (d *Dispatcher) Plan(ctx context.Context, caller *auth.Caller, body *reques
 		return nil, err
 	}
 	if len(operations) > 1 {
-		return nil, fault.New(fault.Invalid, "the body holds %d operations, and only one can be planned, since each depends on what those before it did", len(operations))
+		return nil, fault.New(fault.Invalid, "the body holds %d operations, and only one can be planned, since each depends on what those before it did",
+			len(operations))
 	}
 	warnings := accountWarnings(ctx, acct, operations[0])
 	plan, err := d.preview(ctx, caller, acct, operations[0])
@@ -177,15 +178,16 @@ func (d *Dispatcher) Prepare(body []byte) ([]task.Operation, error) {
 
 func (d *Dispatcher) pair(operations []request.Operation) (paired []task.Operation) {
 	for _, op := range operations {
-		paired = append(paired, task.Operation{Phase: phaseOf(op.Name), Do: func(ctx context.Context, run *task.Run) (*spinnaker.Result, error) {
+		do := func(ctx context.Context, run *task.Run) (*spinnaker.Result, error) {
 			acct, err := d.Accounts.Get(op.Account)
 			if err != nil {
 				return nil, err
 			}
 			result, err := d.do(ctx, run, acct, op)
-			d.waitAgain(result, op.Leftovers.Stable)
+			d.waitAgain(result, op.EarlierRun.Stable)
 			return result, err
-		}})
+		}
+		paired = append(paired, task.Operation{Phase: phaseOf(op.Name), Do: do})
 	}
 	return paired
 }
@@ -201,13 +203,9 @@ func (d *Dispatcher) do(ctx context.Context, run *task.Run, acct *account.Accoun
 		run.PicksObjects()
 	}
 	warnings := accountWarnings(ctx, acct, op)
-	defer func() {
-		for _, warning := range warnings() {
-			run.Warn("%s", warning)
-		}
-	}()
+	defer func() { x.Warn(warnings()) }()
 	result, err := d.carryOut(ctx, x, op)
-	return result, cmp.Or(err, d.leaveLines(x, op, err))
+	return result, cmp.Or(err, d.addToHistory(x, op, err))
 }
 
 func (d *Dispatcher) carryOut(ctx context.Context, x *execute.Execution, op request.Operation) (*spinnaker.Result, error) {

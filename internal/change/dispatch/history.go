@@ -22,7 +22,9 @@ import (
 
 // load reads the revisions of a deployRevision, and checks them as Check does a
 // request's own manifests.
-func (d *Dispatcher) load(ctx context.Context, caller *auth.Caller, acct *account.Account, req *request.Redeploy) (*deploy.Redeploy, error) {
+func (d *Dispatcher) load(
+	ctx context.Context, caller *auth.Caller, acct *account.Account, req *request.Redeploy,
+) (*deploy.Redeploy, error) {
 	loaded, err := d.Deployer.Load(ctx, acct, req, func(r *revision.Revision) error {
 		return caller.CheckSee("revision "+r.ID, r.Account, r.Applications()...)
 	})
@@ -36,7 +38,9 @@ func (d *Dispatcher) load(ctx context.Context, caller *auth.Caller, acct *accoun
 }
 
 // addRevisions completes a submission with what only the store knows of it.
-func (d *Dispatcher) addRevisions(ctx context.Context, caller *auth.Caller, acct *account.Account, op request.Operation, sub *task.Submission) error {
+func (d *Dispatcher) addRevisions(
+	ctx context.Context, caller *auth.Caller, acct *account.Account, op request.Operation, sub *task.Submission,
+) error {
 	req, ok := op.Detail.(*request.Redeploy)
 	if !ok {
 		return nil
@@ -62,14 +66,14 @@ func setKeys(stages ...revision.Stage) (keys []string) {
 	return keys
 }
 
-// leaveLines puts an operation other than a deploy into the history, if it has changed
+// addToHistory puts an operation other than a deploy into the history, if it has changed
 // anything. An object's own application decides who may see it, so each gets a line.
-func (d *Dispatcher) leaveLines(x *execute.Execution, op request.Operation, failure error) error {
+func (d *Dispatcher) addToHistory(x *execute.Execution, op request.Operation, failure error) error {
 	switch op.Detail.(type) {
 	case *request.Deploy, *request.Redeploy:
 		return nil
 	}
-	ownerOf := func(r execute.Result) string { return manifest.Annotation(r.Before, manifest.MonikerApplication) }
+	ownerOf := func(r execute.Result) string { return manifest.ApplicationOf(r.Before) }
 	changed := slices.DeleteFunc(slices.Clone(x.Reported()), func(r execute.Result) bool {
 		return r.Outcome == "" || r.Outcome == apiv1.Unchanged
 	})
@@ -83,7 +87,8 @@ func (d *Dispatcher) leaveLines(x *execute.Execution, op request.Operation, fail
 		owner := cmp.Or(ownerOf(r), first, ownership.Of(r.Before))
 		at := slices.IndexFunc(lines, func(line *revision.Revision) bool { return line.Application == owner })
 		if at < 0 {
-			at, lines = len(lines), append(lines, &revision.Revision{Revision: x.Task.NewRevision(op.Name)})
+			at = len(lines)
+			lines = append(lines, &revision.Revision{Revision: x.Task.NewRevision(op.Name)})
 			lines[at].Application = owner
 		}
 		lines[at].Objects = append(lines[at].Objects, d.entryOf(op, r))

@@ -30,12 +30,15 @@ func (d *Dispatcher) scopeOfRebind(
 }
 
 // addConsumers completes a submission with what only the cluster knows of it.
-func (d *Dispatcher) addConsumers(ctx context.Context, caller *auth.Caller, acct *account.Account, op request.Operation, sub *task.Submission) error {
+func (d *Dispatcher) addConsumers(
+	ctx context.Context, caller *auth.Caller, acct *account.Account, op request.Operation, sub *task.Submission,
+) error {
 	req, ok := op.Detail.(*request.Rebind)
 	if !ok {
 		return nil
 	}
 	keys, hidden, err := d.scopeOfRebind(ctx, caller, acct, req)
-	sub.Writes, sub.Hidden = slices.Concat(sub.Writes, keys), slices.Concat(sub.Hidden, hidden)
+	sub.Writes = slices.Concat(sub.Writes, keys)
+	sub.Hidden = slices.Concat(sub.Hidden, hidden)
 	return err
 }

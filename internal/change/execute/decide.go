@@ -51,8 +51,8 @@ func (x *Execution) decide(ctx context.Context, s *state) (err error) {
 		s.write, err = s.Decide(live)
 	case s.Action == Patch && live == nil:
 		err = fault.New(fault.NotFound, "%s does not exist in account %s", s.Target, x.Account.Name)
-	case s.Action == Apply && !s.Shared && isDying(live):
-		// A change to a dying object would go with it.
+	case s.Action == Apply && !s.Shared && isTerminating(live):
+		// A change to a terminating object would go with it.
 		s.awaits = true
 		s.write, err = s.Decide(nil)
 	default:
@@ -103,7 +103,7 @@ func (x *Execution) checkOrder(ctx context.Context, s *state) (err error) {
 	}
 	later := ""
 	// What a later task did to an object that this one is replacing goes with it.
-	if !s.Replaces || !isDying(s.Before) {
+	if !s.Replaces || !isTerminating(s.Before) {
 		later = x.laterWriter(s.Before)
 	}
 	if later == "" {
@@ -117,7 +117,8 @@ func (x *Execution) checkOrder(ctx context.Context, s *state) (err error) {
 
 // Superseded is the error of a task that a later one has overtaken.
 func Superseded(ref manifest.Ref, laterTask string) error {
-	return fault.New(fault.Conflict, "superseded: task %s was accepted later and has already taken effect on %s, so this one leaves it alone", laterTask, ref)
+	return fault.New(fault.Conflict, "superseded: task %s was accepted later and has already taken effect on %s, so this one leaves it alone",
+		laterTask, ref)
 }
 
 // noteEarlierWrite gives a step the outcome of an earlier try, plan or attempt.

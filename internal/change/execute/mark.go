@@ -13,7 +13,7 @@ import (
 // That is needed only to stop another task's write that may be on its way, or
 // once a repair has turned out to change something.
 func (x *Execution) mark(ctx context.Context, s *state, repaired bool) error {
-	needed := repaired || len(s.Notes) > 0 || s.rescued != "" || x.passesEarlierTask(s)
+	needed := repaired || len(s.Notes) > 0 || s.keptUID != "" || x.passesEarlierTask(s)
 	if !needed || s.Shared || s.Action == Create || s.Object == nil {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (x *Execution) mark(ctx context.Context, s *state, repaired bool) error {
 			manifest.Annotate(marked, key, value)
 		}
 		after, err := x.Client.Send(ctx, kube.Edit(s.Target, live, marked, "clouddriver"))
-		if kube.Denied(err) && s.rescued == "" {
+		if kube.Denied(err) && s.keptUID == "" {
 			// The account may only scale, or only read what needed no change.
 			return nil
 		}
@@ -41,10 +41,10 @@ func (x *Execution) mark(ctx context.Context, s *state, repaired bool) error {
 		}
 		s.Object = after
 	}
-	if s.rescued == "" {
+	if s.keptUID == "" {
 		return nil
 	}
-	return x.executor.Store.ForgetRemovals(ctx, []string{s.rescued})
+	return x.executor.Store.ForgetRemovals(ctx, []string{s.keptUID})
 }
 
 // passesEarlierTask reports whether a task that was accepted before this one, by

@@ -22,8 +22,8 @@ type waveEnding func(first int, results []*Result) error
 
 // performAll goes tier by tier, and stops after the first tier with a failure.
 func (x *Execution) performAll(ctx context.Context, states []*state, endOfWave waveEnding) error {
-	// A change to a dying object must not stop the task that is replacing it.
-	if slices.ContainsFunc(states, func(s *state) bool { return !s.patchesTheDying() }) {
+	// A change to a terminating object must not stop the task that is replacing it.
+	if slices.ContainsFunc(states, func(s *state) bool { return !s.patchesTerminating() }) {
 		if err := x.Task.BeginWrites(ctx); err != nil {
 			return err
 		}
@@ -166,7 +166,7 @@ func (x *Execution) act(ctx context.Context, s *state) error {
 		}
 		s.decided = false
 	}
-	if s.pending() && s.patchesTheDying() {
+	if s.pending() && s.patchesTerminating() {
 		x.Task.Warn("%s is being deleted, so this change will not last", s.Target)
 	}
 	if s.Action == Delete {

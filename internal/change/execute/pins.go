@@ -54,9 +54,9 @@ func checkPins(known *facts.Facts, pins []store.Pin) (first error) {
 	return first
 }
 
-// rescue stops any delete of what the task has pinned. It fails with ErrStale if
+// stopDeletes stops any delete of what the task has pinned. It fails with ErrStale if
 // it is too late for one.
-func (x *Execution) rescue(ctx context.Context, pins []store.Pin, states []*state) error {
+func (x *Execution) stopDeletes(ctx context.Context, pins []store.Pin, states []*state) error {
 	byUID := map[string]store.Pin{}
 	var uids []string
 	for _, pin := range pins {
@@ -75,7 +75,7 @@ func (x *Execution) rescue(ctx context.Context, pins []store.Pin, states []*stat
 		if i := slices.IndexFunc(states, func(s *state) bool { return s.Target.Ref() == pin.Ref() && !s.Shared }); i >= 0 {
 			// The step writes it afresh. If it is still there, that write makes the
 			// delete fail its precondition.
-			states[i].rescued = removal.UID
+			states[i].keptUID = removal.UID
 			continue
 		}
 		back, err := x.cameBack(ctx, pin, removal)
@@ -83,7 +83,7 @@ func (x *Execution) rescue(ctx context.Context, pins []store.Pin, states []*stat
 			return err
 		}
 		if !back {
-			x.doomed = append(x.doomed, removal.UID)
+			x.beingDeleted = append(x.beingDeleted, removal.UID)
 			stale = fmt.Errorf("%s is being deleted: %w", pin.Ref(), ErrStale)
 		}
 	}

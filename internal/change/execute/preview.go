@@ -15,7 +15,9 @@ import (
 // Preview makes the plan that Run would, and rehearses every step of it. It
 // writes nothing, to the store either. Show is given each step's result, perhaps
 // several at a time, and none is kept. It fails if the cluster gives no answer.
-func Preview[P any](ctx context.Context, e *Executor, acct *account.Account, change Change[P], show func(plan P, i int, r Result) error) (plan P, err error) {
+func Preview[P any](
+	ctx context.Context, e *Executor, acct *account.Account, change Change[P], show func(plan P, i int, r Result) error,
+) (plan P, err error) {
 	x, err := e.Begin(nil, acct)
 	if err != nil {
 		return plan, err

@@ -59,7 +59,8 @@ func quotaUse(obj *manifest.Object, name string) (use resource.Quantity) {
 	case strings.HasSuffix(name, "requests.storage"):
 		return quantity(manifest.Map(spec, "resources", "requests")["storage"])
 	case name == "services.nodeports":
-		return quantity(len(slices.DeleteFunc(manifest.Maps(spec, "ports"), func(port map[string]any) bool { return port["nodePort"] == nil })))
+		hasNone := func(port map[string]any) bool { return port["nodePort"] == nil }
+		return quantity(len(slices.DeleteFunc(manifest.Maps(spec, "ports"), hasNone)))
 	}
 	side := "requests"
 	if strings.HasPrefix(name, "limits.") {

@@ -43,7 +43,8 @@ func (x *Execution) rehearseAll(ctx context.Context, states []*state) error {
 	defer stop()
 	changes := changesOf(states)
 	panicked := safe.Each(chosen, kube.Parallelism, func(_ int, s *state) error {
-		if _, s.Err = x.rehearse(ctx, s, changes); s.Err == nil {
+		_, s.Err = x.rehearse(ctx, s, changes)
+		if s.Err == nil {
 			x.Task.Advance()
 		}
 		return nil
@@ -63,7 +64,8 @@ func (x *Execution) rehearse(ctx context.Context, s *state, changes []change) (a
 		if refusal == nil {
 			return nil
 		}
-		if s.Unchecked = doubtOf(refusalOf(refusal), s.change(), changes); s.Unchecked != nil {
+		s.Unchecked = doubtOf(refusalOf(refusal), s.change(), changes)
+		if s.Unchecked != nil {
 			s.Unchecked.Refusal = refusal
 			return nil
 		}

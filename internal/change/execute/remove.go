@@ -27,8 +27,9 @@ func (x *Execution) makeRoom(ctx context.Context, s *state) error {
 	err := x.Task.Wait(ctx, s.Target.String()+" to go", func(ctx context.Context) error {
 		if s.awaits {
 			const patience = time.Minute
+			stuck := fault.New(fault.Conflict, "it is being deleted, and is still there after %s", patience)
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, patience, fault.New(fault.Conflict, "it is being deleted, and is still there after %s", patience))
+			ctx, cancel = context.WithTimeoutCause(ctx, patience, stuck)
 			defer cancel()
 		}
 		return x.Client.WaitGone(ctx, s.Target, s.Before.GetUID())

@@ -51,6 +51,13 @@ func (x *Execution) Report(results []Result, err error) error {
 	return fmt.Errorf("%w. Applied: %s. Not applied: %s", err, Abridged(applied), Abridged(rest))
 }
 
+// Warn tells the task of a plan's warnings.
+func (x *Execution) Warn(warnings []string) {
+	for _, warning := range warnings {
+		x.Task.Warn("%s", warning)
+	}
+}
+
 // Reported returns the results that the task has been told of.
 func (x *Execution) Reported() []Result { return x.reported }
 

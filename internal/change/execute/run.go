@@ -46,9 +46,9 @@ type Execution struct {
 	reported []Result
 	// What earlier plans found out: that labels miss a version, which objects are
 	// being deleted, and what they themselves wrote.
-	listAll bool
-	doomed  []string
-	written map[kube.Target]apiv1.Outcome
+	listAll      bool
+	beingDeleted []string
+	written      map[kube.Target]apiv1.Outcome
 }
 
 // Begin starts an execution.
@@ -75,7 +75,7 @@ func (x *Execution) Look() (*facts.Gatherer, error) {
 		return nil, err
 	}
 	g.ListAll = g.ListAll || x.listAll
-	g.Facts.Doomed = x.doomed
+	g.Facts.BeingDeleted = x.beingDeleted
 	if x.Task != nil {
 		g.Facts.TaskID = x.Task.TaskID
 	}
@@ -247,7 +247,7 @@ func commit[P any](ctx context.Context, x *Execution, change Change[P], stored s
 			return err
 		}
 	}
-	if err := x.rescue(ctx, stored.Pins, states); err != nil || change.Commit == nil {
+	if err := x.stopDeletes(ctx, stored.Pins, states); err != nil || change.Commit == nil {
 		return err
 	}
 	return change.Commit(ctx, stored.Plan)

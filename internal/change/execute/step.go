@@ -121,8 +121,8 @@ type state struct {
 	outlivedOld bool
 	// busy says that the object keeps changing, so a delete names only its UID.
 	busy bool
-	// rescued is the UID of the object, if another task has tried to delete it.
-	rescued string
+	// keptUID is the UID of the object, if another task has tried to delete it.
+	keptUID string
 }
 
 // pending reports whether the step has anything to do to its object.
@@ -138,7 +138,9 @@ func resultsOf(states []*state) []Result {
 	return results
 }
 
-// patchesTheDying reports whether the step changes an object that is being deleted.
-func (s *state) patchesTheDying() bool { return s.Action == Patch && isDying(s.Before) }
+// patchesTerminating reports whether the step changes an object that is being deleted.
+func (s *state) patchesTerminating() bool { return s.Action == Patch && isTerminating(s.Before) }
 
-func isDying(live *manifest.Object) bool { return live != nil && live.GetDeletionTimestamp() != nil }
+func isTerminating(live *manifest.Object) bool {
+	return live != nil && live.GetDeletionTimestamp() != nil
+}

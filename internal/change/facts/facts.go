@@ -96,8 +96,8 @@ type Facts struct {
 	Server, Namespace string
 	// PodNamespace, if set, is the default one of Java Clouddriver; see CheckPlace.
 	PodNamespace string
-	// Doomed holds the UIDs of objects that another task is deleting.
-	Doomed []string
+	// BeingDeleted holds the UIDs of objects that another task is deleting.
+	BeingDeleted []string
 
 	// Kinds are by a manifest's apiVersion and kind, and NamedKinds by Spinnaker's name.
 	Kinds      Table[schema.GroupVersionKind, kube.Resource]
@@ -162,10 +162,19 @@ func (f *Facts) Object(t kube.Target) (*manifest.Object, error) {
 // Usable is Object, except that an object which is being deleted counts as absent.
 func (f *Facts) Usable(t kube.Target) (*manifest.Object, error) {
 	live, err := f.Object(t)
-	if live == nil || live.GetDeletionTimestamp() != nil || slices.Contains(f.Doomed, string(live.GetUID())) {
+	if live == nil || live.GetDeletionTimestamp() != nil || slices.Contains(f.BeingDeleted, string(live.GetUID())) {
 		return nil, err
 	}
 	return live, nil
+}
+
+// Pin holds a live object and, for a version of config, its content.
+func (f *Facts) Pin(live *manifest.Object) store.Pin {
+	pin := store.PinOf(live)
+	if pin.Kind.IsConfig() && manifest.IsVersion(live) {
+		pin.Content = f.Digest(live)
+	}
+	return pin
 }
 
 // Trial returns the object as a write would leave it. An object has one trial.

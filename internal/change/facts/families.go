@@ -97,7 +97,8 @@ func (g *Gatherer) readRows(ctx context.Context, collection kube.Target, names [
 	for _, name := range names {
 		keys[name] = version.ReservationKey(g.Facts.Server, collection.Named(name).Ref())
 	}
-	rows, reservations, err := g.source.Store.FamiliesAndReservations(ctx, g.Facts.Account, collection.Resource.Wire(), collection.Namespace, keys, g.Facts.TaskID)
+	rows, reservations, err := g.source.Store.FamiliesAndReservations(
+		ctx, g.Facts.Account, collection.Resource.Wire(), collection.Namespace, keys, g.Facts.TaskID)
 	if err != nil {
 		return families{}, err
 	}

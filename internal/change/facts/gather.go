@@ -176,11 +176,13 @@ func (g *Gatherer) readWorkloads(ctx context.Context, namespace string, config [
 	return nil
 }
 
+// RecentDeploys selects as many of an application's deploys as a plan looks back over.
+func RecentDeploys(account, application string) store.RevisionFilter {
+	return store.RevisionFilter{Account: account, Application: application, Deploys: true, Limit: 100}
+}
+
 func (g *Gatherer) readDeploys(ctx context.Context, application string) error {
-	const recent = 100
-	rows, err := g.source.Store.Revisions(ctx, store.RevisionFilter{
-		Account: g.account.Name, Application: application, Deploys: true, Limit: recent,
-	})
+	rows, err := g.source.Store.Revisions(ctx, RecentDeploys(g.account.Name, application))
 	if err != nil {
 		return err
 	}

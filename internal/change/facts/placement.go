@@ -45,7 +45,8 @@ func (f *Facts) checkPlace(t kube.Target, find func(kube.Target) (*manifest.Obje
 		return err
 	}
 	if unknown != nil {
-		return fmt.Errorf("cannot tell whether %s belongs in namespace %s (set the account's defaultNamespace): %w", t, f.PodNamespace, unknown)
+		return fmt.Errorf("cannot tell whether %s belongs in namespace %s (set the account's defaultNamespace): %w",
+			t, f.PodNamespace, unknown)
 	}
 	return fault.New(fault.Invalid, "no namespace is given, which here means %[1]s, but %[2]s exists and has no counterpart there. "+
 		"Java Clouddriver uses the namespace of its own pod. Set defaultNamespace of account %[3]s to %[4]s or %[1]s, or name the namespace",

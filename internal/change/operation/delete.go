@@ -109,7 +109,9 @@ func planDelete(known *facts.Facts, req *request.Delete, allowed func(manifest.R
 }
 
 // selected returns the objects that one of a delete's refs stands for.
-func selected(known *facts.Facts, ref manifest.Ref, req *request.Delete, allowed func(manifest.Ref) error) (kube.Target, []*manifest.Object, error) {
+func selected(
+	known *facts.Facts, ref manifest.Ref, req *request.Delete, allowed func(manifest.Ref) error,
+) (kube.Target, []*manifest.Object, error) {
 	t, err := known.Locate(ref)
 	if err == nil {
 		err = allowed(t.Ref())
@@ -164,9 +166,11 @@ func (o *Operator) claimConfig(ctx context.Context, x *execute.Execution, plan [
 	for _, pin := range config {
 		for _, h := range holders[pin.UID] {
 			if h.UID != "" || h.Account == x.Account.Name {
-				return fault.New(fault.Conflict, "%s cannot be deleted now, because the unfinished task %s needs it; wait for that task, or cancel it", pin.Ref(), h.TaskID)
+				return fault.New(fault.Conflict, "%s cannot be deleted now, because the unfinished task %s needs it; wait for that task, or cancel it",
+					pin.Ref(), h.TaskID)
 			}
-			x.Task.Warn("an unfinished task of another account needs a %s, and would lose it if that account shares this cluster", pin.Ref())
+			x.Task.Warn("an unfinished task of another account needs a %s, and would lose it if that account shares this cluster",
+				pin.Ref())
 		}
 	}
 	o.warnOfUsers(ctx, x, plan, config)

@@ -1,5 +1,8 @@
 // Package operation plans the changes to live objects: every Kubernetes stage
-// other than deploy and cleanup.
+// other than deploy and cleanup, and the rebind.
+//
+// An operation has one effect however many attempts it takes. Where asking again
+// would mean something else, as "one back" does, its first plan is final.
 package operation
 
 import (
@@ -61,7 +64,9 @@ func oneStep(step execute.Step) execute.Change[struct{}] {
 }
 
 // mergeStep sends the merge patch that patchOf makes for the live object, unless it is empty.
-func mergeStep(t kube.Target, opts kube.WriteOptions, reason string, patchOf func(live *manifest.Object) (map[string]any, error)) execute.Step {
+func mergeStep(
+	t kube.Target, opts kube.WriteOptions, reason string, patchOf func(live *manifest.Object) (map[string]any, error),
+) execute.Step {
 	return execute.Step{Action: execute.Patch, Target: t, Reason: reason, Decide: func(live *manifest.Object) (*kube.Write, error) {
 		patch, err := patchOf(live)
 		if len(patch) == 0 || err != nil {

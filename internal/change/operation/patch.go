@@ -59,13 +59,12 @@ func (o *Operator) Patch(ctx context.Context, x *execute.Execution, req *request
 	p := patcher{o, x, t, req, application}
 	carried, err := execute.Run(ctx, x, execute.Change[patchPlan]{Plan: p.plan, Steps: p.steps})
 	x.Task.RecordBindings(carried.Plan.Bindings)
-	for _, warning := range carried.Plan.Binding.Warnings {
-		x.Task.Warn("%s", warning)
-	}
+	x.Warn(carried.Plan.Binding.Warnings)
 	// As in Java, the object is reported as the request names it.
 	ref = manifest.Ref{Kind: req.Ref.Kind, Namespace: cmp.Or(req.Ref.Namespace, ref.Namespace), Name: ref.Name}
+	metadata := map[string]any{"name": ref.Name, "namespace": ref.Namespace}
 	return &spinnaker.Result{
-		Manifests:                []map[string]any{{"kind": string(ref.Kind), "metadata": map[string]any{"name": ref.Name, "namespace": ref.Namespace}}},
+		Manifests:                []map[string]any{{"kind": string(ref.Kind), "metadata": metadata}},
 		ManifestNamesByNamespace: manifest.NamesByNamespace([]manifest.Ref{ref}),
 		BoundArtifacts:           append([]spinnaker.Artifact{}, carried.Plan.Binding.Artifacts...),
 		CreatedArtifacts:         []spinnaker.Artifact{},
@@ -84,7 +83,7 @@ func (p patcher) plan(known *facts.Facts) (plan patchPlan, pins []store.Pin, err
 	if !p.Binding.KeepTags {
 		offer.Optional = lastImageFirst(offer.Optional)
 	}
-	application := cmp.Or(manifest.Annotation(live, manifest.MonikerApplication), p.application)
+	application := cmp.Or(manifest.ApplicationOf(live), p.application)
 	binder := p.binderFor(p.x, known, bind.Request{Application: application, Offer: offer})
 	plan.Body = runtime.DeepCopyJSON(p.req.Body)
 	if p.req.Record {

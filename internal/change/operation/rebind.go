@@ -17,9 +17,9 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
-// Barred returns the entry of a task's Hidden which says that its sender may not
+// notWritable returns the entry of a task's Hidden which says that its sender may not
 // write an application.
-func Barred(application string) string { return "application " + application }
+func notWritable(application string) string { return "application " + application }
 
 // RebindScope returns the objects that a rebind would now write, and the entries
 // for its task's Hidden. A request does not name them, so the cluster is asked.
@@ -33,10 +33,10 @@ func (o *Operator) RebindScope(
 	r := o.rebinder(name, req, nil)
 	consumers, err := o.Usage.Consumers(ctx, acct, name.Ref())
 	for _, c := range consumers.Found {
-		switch application := applicationOf(c.Live); {
+		switch application := manifest.ApplicationOf(c.Live); {
 		case !r.covers(c.Live):
 		case application != "" && !mayWrite(application):
-			hidden = append(hidden, Barred(application))
+			hidden = append(hidden, notWritable(application))
 		case len(r.sitesIn(c.Live)) > 0 && cannotMove(c.Live) == "":
 			writes = append(writes, c.Target.Ref())
 		}
@@ -60,9 +60,7 @@ func (o *Operator) Rebind(ctx context.Context, x *execute.Execution, req *reques
 	for _, left := range plan.Left {
 		x.Task.Record(left.Ref, apiv1.Skipped, left.Reason)
 	}
-	for _, warning := range plan.Warnings {
-		x.Task.Warn("%s", warning)
-	}
+	x.Warn(plan.Warnings)
 	var moved []manifest.Ref
 	for i, r := range carried.Results {
 		if r.Done() && r.Object != nil {
@@ -95,7 +93,7 @@ func (o *Operator) PreviewRebind(
 	}
 	plan, err := execute.Preview(ctx, e, acct, change, func(_ rebindPlan, i int, r execute.Result) error {
 		changes[i] = plannedMove(r)
-		if r.Object != nil && mayRead(applicationOf(r.Before)) {
+		if r.Object != nil && mayRead(manifest.ApplicationOf(r.Before)) {
 			changes[i].Diff = diff.Unified(r.Before, r.Object)
 		}
 		return nil

@@ -15,7 +15,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/kube"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/refs"
-	history "github.com/clouddriver/clouddriver/internal/revision"
+	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/internal/version"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -58,12 +58,8 @@ func (p *rebindPlan) warnf(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
 }
 
-func applicationOf(obj *manifest.Object) string {
-	return manifest.Annotation(obj, manifest.MonikerApplication)
-}
-
 func (r rebinder) covers(obj *manifest.Object) bool {
-	return r.application == "" || strings.EqualFold(applicationOf(obj), r.application)
+	return r.application == "" || strings.EqualFold(manifest.ApplicationOf(obj), r.application)
 }
 
 // sitesIn returns the fields of obj that name a version of the config.
@@ -97,7 +93,7 @@ func (r rebinder) plan(known *facts.Facts) (plan rebindPlan, pins []store.Pin, e
 		}
 		pins = append(pins, held...)
 	}
-	if len(plan.Left) > 0 && !slices.ContainsFunc(family.Versions, wasAlone) {
+	if len(plan.Left) > 0 && !slices.ContainsFunc(family.Versions, wasOnItsOwn) {
 		return plan, nil, fault.New(fault.Conflict, "every version of %s came with a workload, which may be a canary, so none is known to be meant "+
 			"for the others; deploy it on its own, and then rebind", r.name)
 	}
@@ -105,14 +101,7 @@ func (r rebinder) plan(known *facts.Facts) (plan rebindPlan, pins []store.Pin, e
 	return plan, pins, nil
 }
 
-func wasAlone(v store.Version) bool {
-	for _, deploy := range version.HistoryOf(v) {
-		if deploy.Alone > 0 {
-			return true
-		}
-	}
-	return false
-}
+func wasOnItsOwn(v store.Version) bool { return version.HistoryOf(v).LatestOnItsOwn() > 0 }
 
 func (r rebinder) noVersions(known *facts.Facts) error {
 	plain, err := known.Object(r.name)
@@ -171,9 +160,7 @@ func (r rebinder) planOne(known *facts.Facts, family *version.Family, c usage.Co
 		case to != nil:
 			m.Names[site.Name] = to.Reference()
 			moves = append(moves, site.Name+" → "+to.Reference())
-			pin := store.PinOf(to.Live)
-			pin.Content = known.Digest(to.Live)
-			pins = append(pins, pin)
+			pins = append(pins, known.Pin(to.Live))
 		case why != "":
 			stays = append(stays, fmt.Sprintf("it stays on %s: %s", site.Name, why))
 		default:
@@ -223,7 +210,7 @@ func (r rebinder) destination(
 		// The object's own record counts too, since its task may have failed afterwards.
 		deploys = version.HistoryOf(used).Merge(version.NotedOn(live))
 	}
-	line := lineageOf(applicationOf(c.Live), deploys, family.Versions)
+	line := lineageOf(manifest.ApplicationOf(c.Live), deploys, family.Versions)
 	if to, err = known.Best(r.name, line.score, nil); err != nil {
 		return nil, "", err
 	}
@@ -233,7 +220,7 @@ func (r rebinder) destination(
 	if why = cmp.Or(r.mayNotMove(c.Live), cannotMove(c.Live)); why != "" {
 		return nil, why, nil
 	}
-	deployed, err := known.Deploys.Get(applicationOf(c.Live))
+	deployed, err := known.Deploys.Get(manifest.ApplicationOf(c.Live))
 	if err != nil {
 		return nil, "", err
 	}
@@ -270,7 +257,7 @@ func lineageOf(application string, deploys version.History, versions []store.Ver
 func (l lineage) score(v store.Version) (score int64) {
 	for application, deploy := range version.HistoryOf(v) {
 		if len(l.applications) == 0 || slices.Contains(l.applications, application) {
-			score = max(score, deploy.Alone-l.since)
+			score = max(score, deploy.OnItsOwn-l.since)
 		}
 	}
 	return score
@@ -286,18 +273,18 @@ func (l lineage) whyNot(inUse string, versions []store.Version) string {
 		return ""
 	case current.DeployedAt <= l.since:
 		return "that was deployed after " + current.Reference() + ", by a task that has not succeeded"
-	case version.HistoryOf(current)[current.Application].Alone == current.DeployedAt:
+	case version.HistoryOf(current)[current.Application].OnItsOwn == current.DeployedAt:
 		return fmt.Sprintf("%s was deployed by another application, %q", current.Reference(), current.Application)
 	}
 	return current.Reference() + " came with a workload, which may be a canary; deploy it on its own to have it rebound"
 }
 
 // namesOutright reports whether an object's last deploy asked for that version by its full name.
-func namesOutright(newestFirst []*history.Revision, object, config manifest.Ref) bool {
+func namesOutright(newestFirst []*revision.Revision, object, config manifest.Ref) bool {
 	for _, r := range newestFirst {
 		for _, o := range r.Objects {
 			if o.Ref() == object && o.Written() {
-				return slices.ContainsFunc(o.Uses, func(use history.Use) bool {
+				return slices.ContainsFunc(o.Uses, func(use revision.Use) bool {
 					return use.Name == config.Name && use.Type == config.Kind.ArtifactType()
 				})
 			}
@@ -307,7 +294,7 @@ func namesOutright(newestFirst []*history.Revision, object, config manifest.Ref)
 }
 
 func (r rebinder) mayNotMove(live *manifest.Object) string {
-	if application := applicationOf(live); slices.Contains(r.hidden, Barred(application)) {
+	if application := manifest.ApplicationOf(live); slices.Contains(r.hidden, notWritable(application)) {
 		return "the sender may not write its application"
 	}
 	return ""
@@ -316,7 +303,6 @@ func (r rebinder) mayNotMove(live *manifest.Object) string {
 // cannotMove says why an object's references must not be rewritten, or returns "".
 func cannotMove(live *manifest.Object) string {
 	kind, controller := manifest.RefOf(live).Kind, metav1.GetControllerOf(live)
-	_, _, isVersion := manifest.VersionOf(live)
 	switch {
 	case live.GetDeletionTimestamp() != nil:
 		return "it is being deleted"
@@ -328,7 +314,7 @@ func cannotMove(live *manifest.Object) string {
 		return "its pods cannot be changed; deploy it again"
 	case kind == manifest.ReplicaSet, kind == "ReplicationController":
 		return "it would not replace its pods; deploy it again"
-	case isVersion:
+	case manifest.IsVersion(live):
 		return "it is itself a version, which is never overwritten; deploy it again"
 	case kind.Can(manifest.Pauses) && (isPaused(live) || len(manifest.Maps(live.Object, "status", "pauseConditions")) > 0):
 		return "it is paused; resume it, and rebind again"

@@ -84,7 +84,8 @@ func planTraffic(known *facts.Facts, t kube.Target, req *request.Traffic) (p tra
 	if err != nil {
 		return p, err
 	}
-	if p.Services = req.Services; len(p.Services) == 0 {
+	p.Services = req.Services
+	if len(p.Services) == 0 {
 		if p.Services, err = traffic.Services(live); err != nil {
 			return p, err
 		}

@@ -24,9 +24,9 @@ import (
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// revision is a template that a workload once had. It is the stored plan of an
+// workloadRevision is a template that a workload once had. It is the stored plan of an
 // undo, because "one back" means something else once the undo is done.
-type revision struct {
+type workloadRevision struct {
 	Number   int64          `json:"number"`
 	Template map[string]any `json:"template"`
 	// Annotations are restored on a Deployment only.
@@ -53,9 +53,9 @@ func (o *Operator) Undo(ctx context.Context, x *execute.Execution, req *request.
 	if err := awaitController(ctx, x, t); err != nil && !x.Task.Resumed {
 		return err
 	}
-	carried, err := execute.Run(ctx, x, execute.Change[revision]{
+	carried, err := execute.Run(ctx, x, execute.Change[workloadRevision]{
 		Final: true,
-		Plan: func(known *facts.Facts) (revision, []store.Pin, error) {
+		Plan: func(known *facts.Facts) (workloadRevision, []store.Pin, error) {
 			rev, err := chooseRevision(known, t, req, x.Task.Key)
 			if err != nil {
 				return rev, nil, err
@@ -67,20 +67,18 @@ func (o *Operator) Undo(ctx context.Context, x *execute.Execution, req *request.
 			rev.Warnings = held.Warnings
 			return rev, held.Pins, err
 		},
-		Steps: func(rev revision) []execute.Step {
+		Steps: func(rev workloadRevision) []execute.Step {
 			return []execute.Step{{
 				Action: execute.Patch, Target: rev.Holder, Reason: rev.reason(),
 				Decide: func(live *manifest.Object) (*kube.Write, error) { return rev.restore(live, t.Ref().Kind), nil },
 			}}
 		},
 	})
-	for _, warning := range carried.Plan.Warnings {
-		x.Task.Warn("%s", warning)
-	}
+	x.Warn(carried.Plan.Warnings)
 	return x.Report(carried.Results, err)
 }
 
-func (rev revision) reason() string {
+func (rev workloadRevision) reason() string {
 	if rev.Restores == "" {
 		return fmt.Sprintf("revision %d", rev.Number)
 	}
@@ -92,7 +90,7 @@ func (o *Operator) sitesOf(template map[string]any) []refs.Site {
 }
 
 // restore returns the write that gives the holder the revision's template, or nil if it has it.
-func (rev revision) restore(holder *manifest.Object, workload manifest.Kind) *kube.Write {
+func (rev workloadRevision) restore(holder *manifest.Object, workload manifest.Kind) *kube.Write {
 	wanted := holder.DeepCopy()
 	parent := templateParent(wanted)
 	if rev.Done || reflect.DeepEqual(manifest.Map(parent, "template"), rev.Template) {
@@ -111,7 +109,7 @@ var bookkeeping = append([]string{
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas", "deprecated.deployment.rollback.to",
 }, manifest.Notes...)
 
-func restoredAnnotations(live *manifest.Object, rev revision) map[string]string {
+func restoredAnnotations(live *manifest.Object, rev workloadRevision) map[string]string {
 	restored, present := map[string]string{}, live.GetAnnotations()
 	maps.Copy(restored, rev.Annotations)
 	for _, key := range bookkeeping {
@@ -124,7 +122,7 @@ func restoredAnnotations(live *manifest.Object, rev revision) map[string]string 
 }
 
 // chooseRevision takes the key that marks what this operation writes.
-func chooseRevision(known *facts.Facts, t kube.Target, req *request.Undo, key string) (rev revision, err error) {
+func chooseRevision(known *facts.Facts, t kube.Target, req *request.Undo, key string) (rev workloadRevision, err error) {
 	live, err := require(known, t)
 	if err != nil {
 		return rev, err
@@ -148,9 +146,9 @@ func chooseRevision(known *facts.Facts, t kube.Target, req *request.Undo, key st
 	switch {
 	case manifest.Annotation(holding, manifest.ChangedBy) == key && len(history) > 0:
 		// It has been done, and a restored database has lost its plan.
-		return revision{Number: history[len(history)-1].Number, Holder: holder, Done: true}, nil
+		return workloadRevision{Number: history[len(history)-1].Number, Holder: holder, Done: true}, nil
 	case req.Revision != 0:
-		i = slices.IndexFunc(history, func(r revision) bool { return r.Number == int64(req.Revision) })
+		i = slices.IndexFunc(history, func(r workloadRevision) bool { return r.Number == int64(req.Revision) })
 		wanted = fmt.Sprintf("go to revision %d", req.Revision)
 	}
 	if i < 0 {
@@ -185,7 +183,7 @@ func templateParent(holder *manifest.Object) map[string]any {
 }
 
 // historyOf returns a workload's surviving revisions, oldest first.
-func historyOf(known *facts.Facts, live *manifest.Object) (history []revision, err error) {
+func historyOf(known *facts.Facts, live *manifest.Object) (history []workloadRevision, err error) {
 	kind, numberKey, hashLabel := manifest.ControllerRevision, "", ""
 	switch manifest.RefOf(live).Kind {
 	case manifest.Deployment:
@@ -196,7 +194,7 @@ func historyOf(known *facts.Facts, live *manifest.Object) (history []revision, e
 	all, err := known.Owned.Get(facts.Children{Owner: live, Kind: kind})
 	for _, owned := range all {
 		owned = owned.DeepCopy()
-		var rev revision
+		var rev workloadRevision
 		if kind == manifest.ControllerRevision {
 			rev.Number, _ = manifest.Int(owned.Object, "revision")
 			rev.Template = manifest.Map(owned.Object, "data", "spec", "template")
@@ -210,12 +208,12 @@ func historyOf(known *facts.Facts, live *manifest.Object) (history []revision, e
 			history = append(history, rev)
 		}
 	}
-	slices.SortFunc(history, func(a, b revision) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(history, func(a, b workloadRevision) int { return cmp.Compare(a.Number, b.Number) })
 	return history, err
 }
 
 // holdConfig pins a revision's config, and refuses one whose pods could not start.
-func (o *Operator) holdConfig(binder *bind.Binder, workload kube.Target, rev revision) (bind.Result, error) {
+func (o *Operator) holdConfig(binder *bind.Binder, workload kube.Target, rev workloadRevision) (bind.Result, error) {
 	for _, site := range o.sitesOf(rev.Template) {
 		t, isConfig := binder.Config(workload.Ref(), site)
 		if !isConfig {
@@ -225,7 +223,8 @@ func (o *Operator) holdConfig(binder *bind.Binder, workload kube.Target, rev rev
 		case facts.Failed(err):
 			return bind.Result{}, err
 		case absent && site.Essential:
-			return bind.Result{}, fault.New(fault.Conflict, "cannot undo %s to revision %d: it needs %s, which no longer exists", workload, rev.Number, t)
+			return bind.Result{}, fault.New(fault.Conflict, "cannot undo %s to revision %d: it needs %s, which no longer exists",
+				workload, rev.Number, t)
 		case absent && !site.Optional:
 			binder.Warn("revision %d of %s names %s, which no longer exists", rev.Number, workload, t)
 		}

@@ -83,7 +83,8 @@ func decodeDeploy(f fields) Detail {
 	if strategy := f.text("strategy"); strategy == "RED_BLACK" || strategy == "BLUE_GREEN" {
 		for _, obj := range d.Manifests {
 			if limit, ok := manifest.HistoryLimit(obj); ok && limit < 2 {
-				f.fail("strategy", "%s keeps the previous version, but %s has a max-version-history of %d", strategy, manifest.RefOf(obj), limit)
+				f.fail("strategy", "%s keeps the previous version, but %s has a max-version-history of %d",
+					strategy, manifest.RefOf(obj), limit)
 			}
 		}
 	}
@@ -91,7 +92,10 @@ func decodeDeploy(f fields) Detail {
 }
 
 func decodeRunJob(f fields) Detail {
-	d := &Deploy{Moniker: spinnaker.Moniker{App: f.text("application")}, Offer: f.offer("optionalArtifacts"), EnableTraffic: true, IsJob: true}
+	d := &Deploy{
+		Moniker: spinnaker.Moniker{App: f.text("application")}, Offer: f.offer("optionalArtifacts"),
+		EnableTraffic: true, IsJob: true,
+	}
 	if !f.has("manifest") {
 		f.fail("manifest", "is missing")
 		return d

@@ -38,7 +38,10 @@ func (p *Prune) Touches() []manifest.Ref {
 }
 
 func decodePrune(f fields) Detail {
-	p := &Prune{Namespace: f.namespace("namespace"), Application: f.text("application"), MinAge: 24 * time.Hour, DryRun: f.boolean("dryRun", true)}
+	p := &Prune{
+		Namespace: f.namespace("namespace"), Application: f.text("application"),
+		MinAge: 24 * time.Hour, DryRun: f.boolean("dryRun", true),
+	}
 	p.Leftovers = f.boolean("leftovers", false)
 	if p.Namespace == "" && f.has("namespace") {
 		// A script's slip must not widen a prune to every namespace.

@@ -186,7 +186,8 @@ func decodePatch(f fields) Detail {
 		f.values["patchBody"] = documents[0]
 	}
 	body := f.object("patchBody")
-	if p.Body = body.values; p.Body == nil {
+	p.Body = body.values
+	if p.Body == nil {
 		f.fail("patchBody", "is missing")
 	}
 	// The service adds to these, and must not replace a mistake with its own map.

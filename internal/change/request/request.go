@@ -31,8 +31,8 @@ type Operation struct {
 	Detail Detail
 	// DryRun says that the caller wants nothing written; see RefuseDryRun.
 	DryRun bool
-	// Leftovers are empty unless Orca has restarted the stage.
-	Leftovers Leftovers
+	// EarlierRun is empty unless Orca has restarted the stage.
+	EarlierRun EarlierRun
 }
 
 // Detail is what an operation is to do.
@@ -114,15 +114,17 @@ func decodeOperation(name string, value any) (op Operation, err error) {
 		return op, fault.New(fault.Invalid, "%s: must be an object", name)
 	}
 	f := fields{values: values, path: name, err: &err, operation: name}
-	if op = (Operation{Name: name, Account: f.text("account")}); op.Account == "" {
-		if op.Account = f.text("credentials"); op.Account == "" {
-			f.fail("account", "is missing")
-		}
+	op = Operation{Name: name, Account: f.text("account")}
+	if op.Account == "" {
+		op.Account = f.text("credentials")
+	}
+	if op.Account == "" {
+		f.fail("account", "is missing")
 	}
 	// These keys only label the task, so a stage may use them for anything.
 	op.Application = cmp.Or(manifest.String(values, "moniker", "app"), manifest.String(values, "application"), manifest.String(values, "app"))
 	op.DryRun = hasDryRun(values) || hasDryRun(manifest.Map(values, "options"))
-	op.Leftovers = leftoversOf(values)
+	op.EarlierRun = earlierRunOf(values)
 	op.Detail = decode(f)
 	return op, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/clouddriver/clouddriver/internal/manifest"
 )
 
-// Leftovers are what an earlier attempt of the stage has left in Orca's context.
-type Leftovers struct {
+// EarlierRun is what an earlier run of the stage has left in Orca's context.
+type EarlierRun struct {
 	// Tasks are the ids of the results that Orca would prefer to a new one.
 	Tasks []string
 	// Stable are the objects that Orca will not wait for again.
@@ -96,17 +96,17 @@ func (r *reader) eachMember(visit func(key string)) {
 	}
 }
 
-func leftoversOf(values map[string]any) (l Leftovers) {
-	l.Tasks, _ = values[katoTasksKey].([]string)
+func earlierRunOf(values map[string]any) (e EarlierRun) {
+	e.Tasks, _ = values[katoTasksKey].([]string)
 	for _, entry := range manifest.Maps(values, stableKey) {
-		l.Stable = append(l.Stable, Waited{manifest.String(entry, "location"), manifest.String(entry, "manifestName")})
+		e.Stable = append(e.Stable, Waited{manifest.String(entry, "location"), manifest.String(entry, "manifestName")})
 	}
-	return l
+	return e
 }
 
 // Check refuses a stage that has more stale results than can be replaced.
-func (l Leftovers) Check() error {
-	if len(l.Tasks) > mostStaleTasks {
+func (e EarlierRun) Check() error {
+	if len(e.Tasks) > mostStaleTasks {
 		return fault.New(fault.Invalid, "kato.tasks holds over %d earlier results, which Orca would act on; "+
 			"run the pipeline afresh in place of restarting this stage", mostStaleTasks)
 	}

@@ -53,7 +53,7 @@ func (s *Scanner) Consumers(ctx context.Context, acct *account.Account, name man
 	err = safe.Each(sources, kube.Parallelism, func(_ int, src source) error {
 		var found []Consumer
 		err := client.Each(ctx, src.resource, name.Namespace, kube.Selector{}, func(obj *manifest.Object) {
-			if !isStampedOut(obj) && !Finished(obj) && refs.ContainsText(obj, name.Name+"-v") {
+			if !isMadeByController(obj) && !Finished(obj) && refs.ContainsText(obj, name.Name+"-v") {
 				found = append(found, Consumer{src.resource.At(name.Namespace, obj.GetName()), obj})
 			}
 		})
@@ -73,6 +73,6 @@ func (s *Scanner) Consumers(ctx context.Context, acct *account.Account, name man
 	return all, err
 }
 
-func isStampedOut(obj *manifest.Object) bool {
+func isMadeByController(obj *manifest.Object) bool {
 	return roundOf(manifest.RefOf(obj).Kind) != workloads && metav1.GetControllerOf(obj) != nil
 }

@@ -60,7 +60,9 @@ func (src source) each(ctx context.Context, client *kube.Client, visit func(*man
 
 // rounds returns what to read. Any kind is essential if it is mapped, or has
 // ever named config in a deploy to this namespace.
-func (s *Scanner) rounds(ctx context.Context, account string, client *kube.Client, namespace string) (rounds [lastResort + 1][]source, err error) {
+func (s *Scanner) rounds(
+	ctx context.Context, account string, client *kube.Client, namespace string,
+) (rounds [lastResort + 1][]source, err error) {
 	deployed, err := s.Store.KindPlaces(ctx, account)
 	if err != nil {
 		return rounds, err
@@ -71,7 +73,8 @@ func (s *Scanner) rounds(ctx context.Context, account string, client *kube.Clien
 	}
 	for _, group := range unknownGroups {
 		if s.mayHoldUsers(group, deployed) {
-			return rounds, fault.New(fault.Unavailable, "the API group %s of account %s is not answering", cmp.Or(group.Name, "core"), account)
+			return rounds, fault.New(fault.Unavailable, "the API group %s of account %s is not answering",
+				cmp.Or(group.Name, "core"), account)
 		}
 	}
 	boundIn := map[manifest.Kind][]string{}
@@ -105,10 +108,7 @@ func (s *Scanner) mayHoldUsers(group kube.UnknownGroup, deployed []store.KindPla
 	if !group.Aggregated && !strings.HasSuffix(group.Name, "metrics.k8s.io") {
 		return true
 	}
-	return s.Table.MapsGroup(group.Name) || slices.ContainsFunc(deployed, func(d store.KindPlace) bool {
-		_, of, _ := strings.Cut(string(d.Kind), ".")
-		return of == group.Name
-	})
+	return s.Table.MapsGroup(group.Name) || slices.ContainsFunc(deployed, func(d store.KindPlace) bool { return d.Kind.Group() == group.Name })
 }
 
 // workloadSources returns the kinds of long-running workload: the built-in ones,

@@ -53,9 +53,9 @@ func (s *Scanner) Scan(ctx context.Context, acct *account.Account, namespace str
 	return s.scan(ctx, acct, namespace, config, false)
 }
 
-// Some is Scan for a caller that needs only to know what is unused. It skips the
-// search of every other kind when the likely ones use all of config.
-func (s *Scanner) Some(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref) (Users, error) {
+// ScanUntilUsed is Scan for a caller that needs only to know what is unused. It skips
+// the search of every other kind when the likely ones use all of config.
+func (s *Scanner) ScanUntilUsed(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref) (Users, error) {
 	return s.scan(ctx, acct, namespace, config, true)
 }
 
@@ -65,7 +65,7 @@ func (s *Scanner) Workloads(ctx context.Context, acct *account.Account, namespac
 	if err != nil {
 		return nil, err
 	}
-	ctx = hurried(ctx)
+	ctx = withShortRetries(ctx)
 	sources, err := s.workloadSources(ctx, acct.Name, client, namespace)
 	if err != nil {
 		return nil, err
@@ -75,24 +75,24 @@ func (s *Scanner) Workloads(ctx context.Context, acct *account.Account, namespac
 	return found.sorted(), err
 }
 
-// hurried shortens retries. Keeping is always safe, so a failing look-up is not worth a long wait.
-func hurried(ctx context.Context) context.Context {
+// withShortRetries shortens retries. Keeping is always safe, so a failing look-up is not worth a long wait.
+func withShortRetries(ctx context.Context) context.Context {
 	return kube.WithPatience(kube.WithWarnings(ctx, func(string) {}), 3*time.Second)
 }
 
-func (s *Scanner) scan(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref, someWillDo bool) (Users, error) {
+func (s *Scanner) scan(ctx context.Context, acct *account.Account, namespace string, config []manifest.Ref, untilUsed bool) (Users, error) {
 	client, err := acct.Client()
 	if err != nil {
 		return nil, err
 	}
-	ctx = hurried(ctx)
+	ctx = withShortRetries(ctx)
 	planned, err := s.rounds(ctx, acct.Name, client, namespace)
 	if err != nil {
 		return nil, err
 	}
 	found := s.newSearch(namespace, config)
 	for round, sources := range planned {
-		if round == lastResort && someWillDo && (err != nil || len(found.users) == len(config)) {
+		if round == lastResort && untilUsed && (err != nil || len(found.users) == len(config)) {
 			break
 		}
 		failed := found.read(ctx, client, sources, func(*manifest.Object) bool { return true })

@@ -60,9 +60,7 @@ func NewRules(rules ...Rule) (*Rules, error) {
 			if err := check.validate(); err != nil {
 				return nil, fmt.Errorf("stability rule for %s: statusChecks[%d]: %w", rule.Kind, j, err)
 			}
-			if number, ok := check.ComparedValue.(json.Number); ok {
-				check.ComparedValue = plainNumber(number)
-			}
+			check.ComparedValue = plainNumber(check.ComparedValue)
 			merged.StatusChecks = append(merged.StatusChecks, check)
 		}
 		r.byKind[key] = merged
@@ -89,7 +87,12 @@ func (c Check) validate() error {
 	return errors.New("comparedValue must be a string, a number or a boolean")
 }
 
-func plainNumber(number json.Number) any {
+// plainNumber turns a json.Number into what an object would hold, and leaves any other value.
+func plainNumber(value any) any {
+	number, ok := value.(json.Number)
+	if !ok {
+		return value
+	}
 	if n, err := number.Int64(); err == nil {
 		return n
 	}
@@ -130,9 +133,7 @@ func ParseCustomKinds(data []byte) ([]Rule, error) {
 		rule := Rule{Kind: kind}
 		for _, check := range kinds[kind].StatusChecks {
 			check.Operator, check.Fatal = strings.ToUpper(check.Operator), true
-			if number, ok := check.ComparedValue.(json.Number); ok {
-				check.ComparedValue = plainNumber(number)
-			}
+			check.ComparedValue = plainNumber(check.ComparedValue)
 			if check.FieldPath != "" && (check.Operator == opEqual || check.Operator == opNotEqual) {
 				rule.StatusChecks = append(rule.StatusChecks, check)
 			}

@@ -48,7 +48,8 @@ func Marked(obj *manifest.Object) bool {
 }
 
 func words(obj *manifest.Object, annotation string) []string {
-	return strings.FieldsFunc(strings.ToLower(manifest.Annotation(obj, annotation)), func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
+	separates := func(r rune) bool { return r == ',' || r == ' ' || r == '\n' }
+	return strings.FieldsFunc(strings.ToLower(manifest.Annotation(obj, annotation)), separates)
 }
 
 // Of returns nil for an object that is no hook. As in Argo CD, its own annotation

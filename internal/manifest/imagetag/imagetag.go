@@ -69,7 +69,8 @@ func Of(sites []refs.Site) (images []apiv1.Image) {
 			continue
 		}
 		image := Parse(site.Name)
-		if image.Container = site.Container; !slices.Contains(images, image) {
+		image.Container = site.Container
+		if !slices.Contains(images, image) {
 			images = append(images, image)
 		}
 	}

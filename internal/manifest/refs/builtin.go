@@ -69,8 +69,8 @@ var (
 	}
 )
 
-func scaleTarget(typ Type, classic bool, kinds ...string) row {
-	return row{typ: typ, path: mustPath("spec.scaleTargetRef.name"), when: map[string]Values{"kind": kinds}, classic: classic}
+func scaleTarget(typ Type, boundByJava bool, kinds ...string) row {
+	return row{typ: typ, path: mustPath("spec.scaleTargetRef.name"), when: map[string]Values{"kind": kinds}, boundByJava: boundByJava}
 }
 
 // anyKindRows covers a reference whose kind is in a sibling field.
@@ -103,9 +103,9 @@ func (f *finder) builtin(kind string, root slot) {
 	body := asMap(root.value)
 	switch kind {
 	case "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job":
-		podSpecAt(workloadRoot, scope{classic: true})
+		podSpecAt(workloadRoot, scope{boundByJava: true})
 	case "CronJob":
-		podSpecAt(cronJobRoot, scope{classic: true})
+		podSpecAt(cronJobRoot, scope{boundByJava: true})
 	case "ReplicationController":
 		podSpecAt(workloadRoot, scope{})
 	case "PodTemplate":
@@ -115,7 +115,7 @@ func (f *finder) builtin(kind string, root slot) {
 		// Of a bare Pod, Java binds the main containers' images and no more.
 		for i := range f.sites {
 			site := &f.sites[i]
-			site.Classic = site.Type == Image && strings.HasPrefix(site.Path, "spec.containers[")
+			site.BoundByJava = site.Type == Image && strings.HasPrefix(site.Path, "spec.containers[")
 		}
 	case "ControllerRevision":
 		// Operators keep history here too, each in a layout of its own.
@@ -128,7 +128,7 @@ func (f *finder) builtin(kind string, root slot) {
 	case "Role", "ClusterRole":
 		f.entriesOf(body, "rules", f.policyRule)
 	}
-	f.rows(root, builtinRows[kind], scope{classic: true})
+	f.rows(root, builtinRows[kind], scope{boundByJava: true})
 }
 
 var ingressAnnotations = []struct {

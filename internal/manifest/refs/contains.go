@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-)
 
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
 
 // Contains reports whether name appears in any string or key of the object,
 // other than as part of a longer name. It errs towards yes, which for cleanup
@@ -29,7 +29,7 @@ func anyText(obj *unstructured.Unstructured, match func(string) bool) bool {
 	metadata := asMap(obj.Object["metadata"])
 	return anyField(obj.Object, match, "status", "metadata") ||
 		anyField(metadata, match, "name", "managedFields", "annotations") ||
-		anyField(asMap(metadata["annotations"]), match, lastApplied)
+		anyField(asMap(metadata["annotations"]), match, manifest.LastApplied)
 }
 
 func anyField(fields map[string]any, match func(string) bool, except ...string) bool {

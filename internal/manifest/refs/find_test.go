@@ -55,8 +55,8 @@ func TestSitesSayHowTheyMayBeTreated(t *testing.T) {
 		volumes: [{name: d, secret: {secretName: creds}}, {name: e, azureFile: {secretName: share}}],
 		imagePullSecrets: [{name: pull}]}`
 	workload := []string{
-		"image main essential classic", "configMap prefs optional classic", "image init essential classic",
-		"image debug essential", "secret creds essential classic", "secret share essential", "secret pull",
+		"image main essential boundByJava", "configMap prefs optional boundByJava", "image init essential boundByJava",
+		"image debug essential", "secret creds essential boundByJava", "secret share essential", "secret pull",
 	}
 	unknownToJava := []string{
 		"configMap prefs optional", "image init essential", "image debug essential",
@@ -68,7 +68,7 @@ func TestSitesSayHowTheyMayBeTreated(t *testing.T) {
 	}{
 		{"apps/v1", "StatefulSet", `spec: {template: {spec: ` + pod + `}}`, workload},
 		{"batch/v1", "CronJob", `spec: {jobTemplate: {spec: {template: {spec: ` + pod + `}}}}`, workload},
-		{"v1", "Pod", `spec: ` + pod, append([]string{"image main essential classic"}, unknownToJava...)},
+		{"v1", "Pod", `spec: ` + pod, append([]string{"image main essential boundByJava"}, unknownToJava...)},
 		{"v1", "PodTemplate", `template: {spec: ` + pod + `}`, append([]string{"image main essential"}, unknownToJava...)},
 		{"example.com/v1", "Deployment", `spec: {template: {spec: {containers: [{image: main}]}}}`, []string{"image main essential"}},
 		{"apps/v1", "ControllerRevision", `data: {spec: {template: {$patch: replace, spec: ` + pod + `}}}`, []string{
@@ -102,8 +102,8 @@ func TestSitesSayHowTheyMayBeTreated(t *testing.T) {
 		{"v1", "Event", `involvedObject: {kind: ConfigMap, name: prefs}`, nil},
 		{"autoscaling/v2", "HorizontalPodAutoscaler", `spec: {scaleTargetRef: {kind: Deployment, name: web},
 			metrics: [{object: {describedObject: {kind: ConfigMap, name: load}}}]}`,
-			[]string{"deployment web classic", "configMap load protect"}},
-		{"autoscaling/v1", "HorizontalPodAutoscaler", `spec: {scaleTargetRef: {kind: replicaSet, name: web}}`, []string{"replicaSet web classic"}},
+			[]string{"deployment web boundByJava", "configMap load protect"}},
+		{"autoscaling/v1", "HorizontalPodAutoscaler", `spec: {scaleTargetRef: {kind: replicaSet, name: web}}`, []string{"replicaSet web boundByJava"}},
 		{"autoscaling/v1", "HorizontalPodAutoscaler", `spec: {scaleTargetRef: {kind: StatefulSet, name: web}}`, []string{"statefulSet web"}},
 		{"autoscaling/v1", "HorizontalPodAutoscaler", `spec: {scaleTargetRef: {kind: Rollout, name: web}}`, nil},
 		{"gateway.networking.k8s.io/v1", "Gateway", `spec: {listeners: [{tls: {certificateRefs: [{name: front, namespace: certs}]}}]}`,

@@ -10,7 +10,7 @@ type row struct {
 	when        map[string]Values // what sibling fields must hold
 	lists       bool              // the path may end at a list of names
 	essential   bool
-	classic     bool
+	boundByJava bool
 	protectOnly bool
 }
 
@@ -18,7 +18,7 @@ type row struct {
 type scope struct {
 	container   string
 	namespace   string
-	classic     bool // Java looks at this part of this kind
+	boundByJava bool // Java looks at this part of this kind
 	protectOnly bool
 }
 
@@ -54,7 +54,7 @@ func (f *finder) match(at slot, r *row, in scope) {
 		Type:        r.typ,
 		Name:        name,
 		Container:   in.container,
-		Classic:     r.classic && in.classic,
+		BoundByJava: r.boundByJava && in.boundByJava,
 		ProtectOnly: r.protectOnly || in.protectOnly,
 		slot:        at,
 	}

@@ -58,8 +58,8 @@ func describe(sites []refs.Site) []string {
 	for _, site := range sites {
 		_, line, _ := strings.Cut(string(site.Type), "/")
 		line += " " + strings.TrimPrefix(site.Namespace+"/"+site.Name, "/")
-		flags := []bool{site.Optional, site.Essential, site.Classic, site.ProtectOnly}
-		for i, flag := range []string{"optional", "essential", "classic", "protect"} {
+		flags := []bool{site.Optional, site.Essential, site.BoundByJava, site.ProtectOnly}
+		for i, flag := range []string{"optional", "essential", "boundByJava", "protect"} {
 			if flags[i] {
 				line += " " + flag
 			}

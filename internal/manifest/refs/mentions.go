@@ -168,7 +168,8 @@ func (s *mentionSearch) words(text, label string) {
 	for word := range strings.FieldsFuncSeq(text, isBreak) {
 		if equals := strings.LastIndexByte(word, '='); equals >= 0 {
 			label, labelled = word[:equals], true
-			if word = word[equals+1:]; word == "" {
+			word = word[equals+1:]
+			if word == "" {
 				continue // the value is quoted, and so is the next word
 			}
 			s.items(word, label, labelled)

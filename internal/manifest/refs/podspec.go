@@ -4,24 +4,24 @@ package refs
 // by shape only says where the containers and volumes are.
 var (
 	envRows = []row{
-		{typ: ConfigMap, path: mustPath("valueFrom.configMapKeyRef.name"), essential: true, classic: true},
-		{typ: Secret, path: mustPath("valueFrom.secretKeyRef.name"), essential: true, classic: true},
+		{typ: ConfigMap, path: mustPath("valueFrom.configMapKeyRef.name"), essential: true, boundByJava: true},
+		{typ: Secret, path: mustPath("valueFrom.secretKeyRef.name"), essential: true, boundByJava: true},
 	}
 	envFromRows = []row{
-		{typ: ConfigMap, path: mustPath("configMapRef.name"), essential: true, classic: true},
-		{typ: Secret, path: mustPath("secretRef.name"), essential: true, classic: true},
+		{typ: ConfigMap, path: mustPath("configMapRef.name"), essential: true, boundByJava: true},
+		{typ: Secret, path: mustPath("secretRef.name"), essential: true, boundByJava: true},
 	}
 	volumeRows = []row{
-		{typ: ConfigMap, path: mustPath("configMap.name"), essential: true, classic: true},
-		{typ: Secret, path: mustPath("secret.secretName"), essential: true, classic: true},
-		{typ: ConfigMap, path: mustPath("projected.sources[].configMap.name"), essential: true, classic: true},
-		{typ: Secret, path: mustPath("projected.sources[].secret.name"), essential: true, classic: true},
+		{typ: ConfigMap, path: mustPath("configMap.name"), essential: true, boundByJava: true},
+		{typ: Secret, path: mustPath("secret.secretName"), essential: true, boundByJava: true},
+		{typ: ConfigMap, path: mustPath("projected.sources[].configMap.name"), essential: true, boundByJava: true},
+		{typ: Secret, path: mustPath("projected.sources[].secret.name"), essential: true, boundByJava: true},
 		{typ: Secret, path: mustPath("csi.nodePublishSecretRef.name"), essential: true},
 		{typ: Secret, path: mustPath("azureFile.secretName"), essential: true},
 		{typ: Secret, path: mustPath(driverSecret), essential: true},
 		{typ: Image, path: mustPath("image.reference"), essential: true},
 	}
-	imageRow       = row{typ: Image, essential: true, classic: true}
+	imageRow       = row{typ: Image, essential: true, boundByJava: true}
 	pullSecretRows = []row{{typ: Secret, path: mustPath("imagePullSecrets[].name")}}
 
 	containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
@@ -41,7 +41,7 @@ func (f *finder) podSpec(at slot, in scope) {
 	spec := asMap(at.value)
 	for _, key := range containerLists {
 		in := in
-		in.classic = in.classic && key != "ephemeralContainers"
+		in.boundByJava = in.boundByJava && key != "ephemeralContainers"
 		f.entriesOf(spec, key, func(container slot) { f.container(container, &plainContainer, in) })
 	}
 	f.entriesOf(spec, "volumes", func(volume slot) { f.rows(volume, volumeRows, in) })

@@ -47,8 +47,8 @@ type Site struct {
 	Optional bool
 	// Essential says that a pod cannot start without what is named.
 	Essential bool
-	// Classic says that Java Clouddriver binds this site too.
-	Classic bool
+	// BoundByJava says that Java Clouddriver binds this site too.
+	BoundByJava bool
 	// ProtectOnly sites count as a use, but are never rewritten.
 	ProtectOnly bool
 

@@ -16,7 +16,8 @@ func Services(obj *manifest.Object) ([]string, error) {
 	if text == "" {
 		return nil, nil
 	}
-	bad := fault.New(fault.Invalid, `%s: the annotation %s must be a JSON list such as ["service web"], not %s`, manifest.RefOf(obj), manifest.LoadBalancers, text)
+	bad := fault.New(fault.Invalid, `%s: the annotation %s must be a JSON list such as ["service web"], not %s`,
+		manifest.RefOf(obj), manifest.LoadBalancers, text)
 	var entries []string
 	if json.Unmarshal([]byte(text), &entries) != nil {
 		return nil, bad
@@ -39,7 +40,8 @@ func Declare(obj *manifest.Object, services []string) error {
 		return err
 	}
 	if len(declared) > 0 && !slices.Equal(declared, services) {
-		return fault.New(fault.Invalid, "%s: the stage attaches the Services %v, but its annotation %s names %v", manifest.RefOf(obj), services, manifest.LoadBalancers, declared)
+		return fault.New(fault.Invalid, "%s: the stage attaches the Services %v, but its annotation %s names %v",
+			manifest.RefOf(obj), services, manifest.LoadBalancers, declared)
 	}
 	entries := make([]string, len(services))
 	for i, name := range services {
@@ -68,7 +70,8 @@ func Selector(workload manifest.Ref, services []string, get func(name string) (*
 		for key := range selector {
 			value := manifest.String(selector, key)
 			if other, ok := all[key]; ok && other != value {
-				return nil, fault.New(fault.Invalid, "%s is to get traffic from Services that select different values of the label %s", workload, key)
+				return nil, fault.New(fault.Invalid, "%s is to get traffic from Services that select different values of the label %s",
+					workload, key)
 			}
 			all[key] = value
 		}
@@ -90,7 +93,8 @@ func Attach(obj *manifest.Object, selector map[string]any) error {
 	for key, value := range selector {
 		labels := manifest.EnsureMap(obj.Object, labelsPath(obj)...)
 		if _, clash := labels[key]; clash {
-			return fault.New(fault.Invalid, "%s has the label %s, which its Service selects on; remove it from the manifest, so that traffic can be turned on and off", manifest.RefOf(obj), key)
+			return fault.New(fault.Invalid, "%s has the label %s, which its Service selects on; remove it from the manifest, so that traffic can be turned on and off",
+				manifest.RefOf(obj), key)
 		}
 		labels[key] = value
 	}

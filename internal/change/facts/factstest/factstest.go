@@ -57,9 +57,9 @@ func Config(name, value string) *manifest.Object {
 // Version is one version of Prefs. Its place in a World is its number.
 type Version struct {
 	Value string
-	// At and Alone are Application's deploy of it, and Others those of other applications.
-	At, Alone int64
-	Others    version.History
+	// At and OnItsOwn are Application's deploy of it, and Others those of other applications.
+	At, OnItsOwn int64
+	Others       version.History
 	// Failed says that its task failed, and Unstored that it has no row.
 	Failed, Unstored bool
 	// Gone, Dying and EditedTo say what has become of its object.
@@ -84,7 +84,7 @@ func (v Version) object(number int) *manifest.Object {
 	obj.SetUID(types.UID(fmt.Sprint("uid-", number)))
 	history := v.Others.Merge(nil)
 	if v.At > 0 {
-		history[Application] = version.Deploy{At: v.At, Alone: v.Alone}
+		history[Application] = version.Deploy{At: v.At, OnItsOwn: v.OnItsOwn}
 	}
 	obj.SetAnnotations(history.Notes())
 	manifest.Annotate(obj, manifest.ArtifactName, Prefs.Name)
