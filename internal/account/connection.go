@@ -14,7 +14,6 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/kube"
-	"github.com/clouddriver/clouddriver/internal/yamlsize"
 )
 
 // way is how to reach a cluster: the part of a kubeconfig that one account uses.
@@ -109,16 +108,18 @@ type kubeconfigs struct {
 }
 
 // load reads a file or, given no path, follows kubectl's own lookup.
-func (k *kubeconfigs) load(path string) (*clientcmdapi.Config, error) {
+func (k *kubeconfigs) load(path string) (loaded *clientcmdapi.Config, err error) {
 	if loaded, ok := k.loaded[path]; ok {
 		return loaded, nil
 	}
-	rules, watched := &clientcmd.ClientConfigLoadingRules{ExplicitPath: path}, []string{path}
 	if path == "" {
-		rules.Precedence, watched = lookupPaths()
+		read, watched := lookupPaths()
+		k.paths = append(k.paths, watched...)
+		loaded, err = mergeKubeconfigs(read)
+	} else {
+		k.paths = append(k.paths, path)
+		loaded, err = ReadKubeconfig(path)
 	}
-	k.paths = append(k.paths, watched...)
-	loaded, err := rules.Load()
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}
@@ -149,7 +150,7 @@ func (k *kubeconfigs) find(def config.Account) (way, error) {
 	var loaded *clientcmdapi.Config
 	var err error
 	if def.KubeconfigFile == "" && def.KubeconfigContents != "" {
-		loaded, err = parseKubeconfig(def.KubeconfigContents)
+		loaded, err = DecodeKubeconfig("kubeconfigContents", []byte(def.KubeconfigContents))
 	} else {
 		loaded, err = k.load(def.KubeconfigFile)
 	}
@@ -160,23 +161,6 @@ func (k *kubeconfigs) find(def config.Account) (way, error) {
 		return fallBack()
 	}
 	return pick(loaded, def.Context)
-}
-
-func parseKubeconfig(contents string) (*clientcmdapi.Config, error) {
-	// client-go expands aliases without a bound on their bytes.
-	_, err := yamlsize.Parse(contents, yamlsize.Limits{Values: 200_000, Bytes: len(contents) + 4<<20})
-	if tooLarge, ok := errors.AsType[*yamlsize.TooLarge](err); ok {
-		return nil, fmt.Errorf("kubeconfigContents is %w", tooLarge)
-	}
-	var loaded *clientcmdapi.Config
-	if err == nil {
-		loaded, err = clientcmd.Load([]byte(contents))
-	}
-	if err != nil {
-		// The parser's message may quote a token.
-		return nil, errors.New("kubeconfigContents is not a kubeconfig")
-	}
-	return loaded, nil
 }
 
 func pick(loaded *clientcmdapi.Config, contextName string) (way, error) {

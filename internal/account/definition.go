@@ -154,7 +154,7 @@ func (r *Registry) find(d Definition) (way, error) {
 	case d.local() != "":
 		return way{}, refuseLocal(d.local())
 	}
-	loaded, err := parseKubeconfig(def.KubeconfigContents)
+	loaded, err := DecodeKubeconfig("kubeconfigContents", []byte(def.KubeconfigContents))
 	if err != nil {
 		return way{}, err
 	}

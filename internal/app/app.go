@@ -37,6 +37,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/source/docker"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/internal/task"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // App is a service that is ready to run.
@@ -159,7 +160,7 @@ func stabilityRules(cfg config.Service) (*health.Rules, error) {
 		}
 	}
 	if path := cfg.CustomKindsFile; path != "" {
-		content, err := os.ReadFile(path)
+		content, err := textfile.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the custom kinds file: %w", err)
 		}

@@ -5,10 +5,10 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net"
-	"os"
 	"sync/atomic"
 
 	"github.com/clouddriver/clouddriver/internal/config"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 func listen(cfg config.Service) (net.Listener, error) {
@@ -42,7 +42,7 @@ func loadTLS(files config.TLS) (*tls.Config, error) {
 	if files.ClientCAFile == "" {
 		return loaded, nil
 	}
-	authorities, err := os.ReadFile(files.ClientCAFile)
+	authorities, err := textfile.ReadFile(files.ClientCAFile)
 	if err != nil {
 		return nil, fmt.Errorf("clouddriver.tls.clientCAFile: %w", err)
 	}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/safe"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 const (
@@ -177,7 +177,7 @@ func issuerClient(issuer config.Issuer) (*http.Client, error) {
 	isPlain := func(address string) bool { return strings.HasPrefix(strings.ToLower(address), "http:") }
 	transport := &issuerTransport{base: base, allowPlain: slices.ContainsFunc([]string{issuer.Issuer, issuer.KeysURL}, isPlain)}
 	if issuer.CAFile != "" {
-		authorities, err := os.ReadFile(issuer.CAFile)
+		authorities, err := textfile.ReadFile(issuer.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("caFile: %w", err)
 		}
@@ -187,7 +187,7 @@ func issuerClient(issuer config.Issuer) (*http.Client, error) {
 		}
 	}
 	if issuer.TokenFile != "" {
-		token, err := os.ReadFile(issuer.TokenFile)
+		token, err := textfile.ReadFile(issuer.TokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("tokenFile: %w", err)
 		}

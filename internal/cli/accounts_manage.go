@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/safe"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 	"github.com/clouddriver/clouddriver/pkg/client"
@@ -230,21 +230,15 @@ func oneContext(file, contextName string, stdin io.Reader) (string, error) {
 	return string(text), err
 }
 
-func loadKubeconfig(file string, stdin io.Reader) (loaded *clientcmdapi.Config, err error) {
-	if file == "-" {
-		var text []byte
-		if text, err = io.ReadAll(stdin); err != nil {
-			return nil, err
-		}
-		loaded, err = clientcmd.Load(text)
-	} else {
-		loaded, err = clientcmd.LoadFromFile(file)
+func loadKubeconfig(file string, stdin io.Reader) (*clientcmdapi.Config, error) {
+	if file != "-" {
+		return account.ReadKubeconfig(file)
 	}
-	if _, unreadable := errors.AsType[*fs.PathError](err); err != nil && !unreadable {
-		// The parser's message may quote a token.
-		return nil, errors.New("it is not a kubeconfig")
+	contents, err := io.ReadAll(stdin)
+	if err != nil {
+		return nil, err
 	}
-	return loaded, err
+	return account.DecodeKubeconfig("stdin", contents)
 }
 
 func removeAccountCommand() *cobra.Command {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/clouddriver/clouddriver/internal/textfile"
 	"github.com/clouddriver/clouddriver/pkg/client"
 )
 
@@ -146,7 +147,7 @@ func tlsConfig(caFile, certFile, keyFile string) (*tls.Config, error) {
 	}
 	config := &tls.Config{}
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
+		pem, err := textfile.ReadFile(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("--ca-file: %w", err)
 		}

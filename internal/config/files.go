@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // stockFolder is where Spinnaker's installers mount the configuration.
@@ -146,19 +148,17 @@ func (f *fileSet) parse(path string) ([]*node, error) {
 		return trees, nil
 	}
 	f.note(path)
-	data, err := readText(path)
+	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var trees []*node
-	if filepath.Ext(path) == ".properties" {
-		trees = parseProperties(path, data)
-	} else if trees, err = parseYAML(path, data); err != nil {
-		tree, jsonErr := parseJSON(path, data)
-		if jsonErr != nil {
-			return nil, err
-		}
-		trees = []*node{tree}
+	parse := parseYAML
+	if strings.EqualFold(filepath.Ext(path), ".properties") {
+		parse = parseProperties
+	}
+	trees, err := parse(path, text)
+	if err != nil {
+		return nil, err
 	}
 	f.parsed[path] = trees
 	return trees, nil

@@ -114,16 +114,28 @@ func TestEncodingsReadAlike(t *testing.T) {
 	}
 	var scenarios []scenario
 	for name, variant := range map[string]string{
-		"mark":            "\uFEFF" + text,
-		"joined":          "\uFEFF# first\n\uFEFF" + text,
-		"CRLF":            strings.ReplaceAll(text, "\n", "\r\n"),
-		"CR":              strings.ReplaceAll(text, "\n", "\r"),
-		"UTF-16LE":        wide(binary.LittleEndian, "\uFEFF"+text),
-		"UTF-16BE":        wide(binary.BigEndian, "\uFEFF"+text),
-		"UTF-16 unmarked": wide(binary.LittleEndian, text),
-		"JSON":            "{\n\t\"redis\": {\"connection\": \"x\"},\n\t\"kubernetes\": {\"accounts\": [{\"name\": \"g\\u00e9rant\\ud83d\\ude00\"}]}\n}",
+		"mark":     "\uFEFF" + text,
+		"CRLF":     strings.ReplaceAll(text, "\n", "\r\n"),
+		"CR":       strings.ReplaceAll(text, "\n", "\r"),
+		"UTF-16LE": wide(binary.LittleEndian, "\uFEFF"+text),
+		"UTF-16BE": wide(binary.BigEndian, "\uFEFF"+text),
+		"JSON":     "{\n\t\"redis\": {\"connection\": \"x\"},\n\t\"kubernetes\": {\"accounts\": [{\"name\": \"g\\u00e9rant\\ud83d\\ude00\"}]}\n}",
 	} {
 		scenarios = append(scenarios, scenario{name: name, yaml: variant, want: m{"kubernetes.accounts.0.name": "gérant😀"}, notices: list("redis.connection")})
 	}
+	for _, end := range list("\n", "\r\n", "\r") {
+		scenarios = append(scenarios, scenario{
+			name: "properties", want: m{"kubernetes.accounts": `[{"context":"😀","name":"ab"}]`},
+			files: m{"clouddriver.properties": strings.ReplaceAll(
+				"kubernetes.accounts[0].name=a\\\n b\nkubernetes.accounts[0].context=\\ud83d\\ude00\n", "\n", end)},
+		})
+	}
+	scenarios = append(scenarios,
+		scenario{name: "joined", yaml: "\uFEFF# first\n\uFEFF" + text, wantErr: list("given.yml:2: ", "byte order mark")},
+		scenario{name: "UTF-16 with no mark", yaml: wide(binary.LittleEndian, text), wantErr: list("given.yml:1: ", "UTF-16")},
+		scenario{name: "CRLF twice", files: m{"clouddriver.properties": "a=b\\\r\r\nc"}, wantErr: list("properties:1: ", "CR CR LF")},
+		scenario{name: "half a pair", files: m{"clouddriver.properties": "\na=\\ud83d"}, wantErr: list("properties:2: ", "surrogate")},
+		scenario{name: "half a pair in JSON", env: list(`SPRING_APPLICATION_JSON={"a": "\ud83d"}`), wantErr: list("UTF-8")},
+	)
 	run(t, scenarios)
 }

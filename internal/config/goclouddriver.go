@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
 const goArtifactsFolder = "/opt/spinnaker/artifacts/config"
@@ -62,8 +65,12 @@ func (l *loader) goArtifacts(folder string) error {
 			continue
 		}
 		l.files.note(path)
-		data, err := readText(path)
+		data, err := textfile.ReadFile(path)
 		if err != nil {
+			return err
+		}
+		// This finds what encoding/json would turn into U+FFFD, and gives an error its line.
+		if _, err := yamlfile.ParseJSON(path, data, fileLimits); err != nil {
 			return err
 		}
 		var account goArtifactAccount

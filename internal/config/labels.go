@@ -37,16 +37,12 @@ func labelValues(n *node) map[string]*node {
 	values := map[string]*node{}
 	typed := map[string]bool{}
 	if n.written != nil && n.written.Kind == yaml.MappingNode {
-		// The file has been parsed once already, without an error.
-		pairs, _ := new(yamlParser).pairs(n.written, 0)
-		for _, pair := range pairs {
-			value := &node{origin: n.origin, hasValue: pair.value.Kind == yaml.ScalarNode}
-			if pair.value.ShortTag() != "!!null" {
-				value.text = pair.value.Value
-			}
+		for pair := range slices.Chunk(n.written.Content, 2) {
+			name := pair[0].Value
+			value := &node{origin: n.origin, text: scalarText(pair[1]), hasValue: pair[1].Kind == yaml.ScalarNode}
 			// Spring asks for brackets around a key with a slash.
-			values[strings.TrimSuffix(strings.TrimPrefix(pair.key.Value, "["), "]")] = value
-			typed[canonical(strings.Join(splitKey(pair.key.Value), "."))] = true
+			values[strings.TrimSuffix(strings.TrimPrefix(name, "["), "]")] = value
+			typed[canonical(strings.Join(splitKey(name), "."))] = true
 		}
 	}
 	// Dotted keys, properties and variables are only in the tree.

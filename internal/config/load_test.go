@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 func TestNothingGivesTheDefaults(t *testing.T) {
@@ -139,7 +141,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"kubernetes.accounts: [{name: a, permissions: {WRTIE: dev}}]": `"WRTIE" is not one of`,
 		"kubernetes.accounts: [{name: a, kinds: a, omitKinds: b}]":    "along with omitKinds",
 		"kubernetes.accounts: [{name: a, refuseImageTags: latest}]":   "not one of hash, floating",
-		"kubernetes: {}\nkubernetes: {}":                              "already on line 1",
+		"kubernetes: {}\nkubernetes: {enabled: true}":                 "given.yml:2: the key kubernetes has another value on line 1",
 		"services.fiat.baseUrl: a\nservices: {fiat.base-url: b}":      "has another value at",
 		"a:\n\tb: c":              "line 2 is indented with a tab",
 		"```yaml\na: b":           "line 1 is a Markdown fence",
@@ -161,7 +163,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	run(t, append(scenarios,
 		scenario{name: "aliases", yaml: aliases, wantErr: list("too large")},
-		scenario{name: "size", yaml: strings.Repeat("#", maxFileBytes+1), wantErr: list("larger than 16 MiB")},
+		scenario{name: "size", yaml: strings.Repeat("#", textfile.MaxFileBytes+1), wantErr: list("larger than 16 MiB")},
 	))
 }
 
@@ -202,7 +204,8 @@ func FuzzBinding(f *testing.F) {
 	f.Add("a.b=\\u00e9\\\n c\n#---\nspring.profiles=a & !(b | c)")
 	f.Fuzz(func(t *testing.T, text string) {
 		trees, _ := parseYAML("f", []byte(text))
-		root := key{nodes: append(trees, parseProperties("f", []byte(text))...)}
+		properties, _ := parseProperties("f", []byte(text))
+		root := key{nodes: append(trees, properties...)}
 		files := newFileSet(newEnvironment(nil), root.nodes)
 		_, _ = files.active(root)
 		b, _ := files.binder()

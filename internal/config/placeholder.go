@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // maxPlaceholders bounds the work for one setting, which placeholders that
@@ -76,7 +78,8 @@ func (e *expansion) expand(text string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if out.WriteString(before + value); out.Len() > maxFileBytes {
+		out.WriteString(before + value)
+		if out.Len() > textfile.MaxFileBytes {
 			return "", errors.New("its placeholders expand to too much text")
 		}
 	}

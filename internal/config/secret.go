@@ -11,6 +11,9 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
 // SecretRef names one object in a secret store.
@@ -97,6 +100,9 @@ type secretStore struct {
 	busy bool
 }
 
+// secretName stands for a file's name in errors about a secret's text.
+const secretName = "the secret"
+
 type fetched struct {
 	data []byte
 	err  error
@@ -123,10 +129,14 @@ func (s *secretStore) reveal(ctx context.Context, text string) (string, error) {
 		result.data, result.err = s.fetch(ctx, ref)
 		s.fetched[ref] = result
 	}
-	if result.err != nil || engine == "k8s" || params["k"] == "" {
-		return string(result.data), result.err
+	if result.err != nil {
+		return "", result.err
 	}
-	return pick(result.data, params["k"])
+	contents, err := textfile.Decode(secretName, result.data)
+	if err != nil || engine == "k8s" || params["k"] == "" {
+		return string(contents), err
+	}
+	return pick(contents, params["k"])
 }
 
 // detached returns a reveal for use after Load. It remembers nothing.
@@ -171,23 +181,19 @@ func (s *secretStore) locate(engine string, params map[string]string) (SecretRef
 }
 
 // pick returns the value at a dotted path in a YAML object.
-func pick(data []byte, dotted string) (string, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil || len(document.Content) == 0 {
-		// The parser's message may quote the secret.
-		return "", fmt.Errorf("the secret object is not YAML, so it has no key %s", dotted)
+func pick(text []byte, dotted string) (string, error) {
+	tops, err := yamlfile.Parse(secretName, text, fileLimits)
+	if err != nil {
+		return "", fmt.Errorf("read the key %s: %w", dotted, err)
 	}
-	y := document.Content[0]
+	if len(tops) == 0 {
+		return "", fmt.Errorf("the secret object is empty, so it has no key %s", dotted)
+	}
+	y := tops[0]
 	for name := range strings.SplitSeq(dotted, ".") {
-		var pairs []pair
-		if y.Kind == yaml.MappingNode {
-			pairs, _ = new(yamlParser).pairs(y, 0)
-		}
-		i := slices.IndexFunc(pairs, func(p pair) bool { return p.key.Value == name })
-		if i < 0 {
+		if y = yamlfile.Lookup(y, name); y == nil {
 			return "", fmt.Errorf("the secret object has no key %s", dotted)
 		}
-		y = pairs[i].value
 	}
 	if y.Kind != yaml.ScalarNode || y.ShortTag() == "!!null" {
 		return "", fmt.Errorf("the key %s of the secret object is not a single value", dotted)

@@ -13,7 +13,8 @@ import (
 func fetchFromTable(_ context.Context, ref SecretRef) ([]byte, error) {
 	text, ok := map[SecretRef]string{
 		{Engine: "k8s", Name: "s", Key: "a.b"}:                "hunter2",
-		{Engine: "k8s", Name: "s", Key: "login"}:              "u:hunter2:x\n",
+		{Engine: "k8s", Name: "s", Key: "login"}:              "\ufeffu:hunter2:x\r\n",
+		{Engine: "k8s", Name: "s", Key: "latin"}:              "hunter2\xe9",
 		{Engine: "k8s", Name: "s", Key: "empty"}:              "",
 		{Engine: "k8s", Name: "s", Key: "tricky"}:             "encrypted:noop!v:${a:b}",
 		{Engine: "s3", Region: "r", Bucket: "b", Object: "o"}: "a: {b: hunter2, c: 007}",
@@ -33,6 +34,7 @@ func TestSecretReferences(t *testing.T) {
 		{name: "an empty kubeconfig", yaml: "kubernetes.accounts: [{name: a, kubeconfigFile: 'encrypted:k8s!n:s!k:empty'}]", wantErr: list("does not hold")},
 		{name: "login inline", yaml: "artifacts.helm: {enabled: true, accounts: [{name: a, repository: r, usernamePasswordFile: 'encryptedFile:k8s!n:s!k:login'}]}",
 			want: m{"artifacts.helm.accounts": `[{"name":"a","password":"hunter2:x","repository":"r","username":"u"}]`}},
+		{name: "not text", yaml: path + ": encrypted:k8s!n:s!k:latin", wantErr: list(path, "the secret:1: this is not UTF-8")},
 		{name: "not a number", yaml: "clouddriver.limits.objects: " + ref, wantErr: list("the secret is not a whole number")},
 		{name: "not a level", yaml: "clouddriver.log.level: " + ref, wantErr: list("the secret is not valid")},
 		{name: "engine switched off", yaml: path + ": " + ref + "\nspinnaker.secrets.kubernetes.enabled: false", wantErr: list("is false")},

@@ -6,171 +6,118 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clouddriver/clouddriver/internal/textfile"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
-// Bounds on one file. Values and depth are counted with aliases expanded.
-const (
-	maxFileBytes = 16 << 20
-	maxValues    = 500_000
-	maxDepth     = 100
-)
+const maxDepth = 100
 
-// parseYAML returns a tree for each document of a file. JSON is YAML too.
-func parseYAML(file string, data []byte) ([]*node, error) {
+var fileLimits = yamlfile.Limits{Values: 500_000, Bytes: 4 * textfile.MaxFileBytes}
+
+// parseYAML returns a tree for each document of a YAML or JSON file.
+func parseYAML(file string, text []byte) ([]*node, error) {
+	tops, err := yamlfile.Parse(file, text, fileLimits)
+	if err != nil {
+		return nil, err
+	}
 	var trees []*node
-	p := yamlParser{file: file}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return trees, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w%s", file, err, textfile.LikelyCause(data))
-		}
-		top := document.Content[0]
+	b := treeBuilder{origin: func(y *yaml.Node) string { return file + ":" + strconv.Itoa(y.Line) }}
+	for _, top := range tops {
 		if top.ShortTag() == "!!null" {
 			continue
 		}
 		if top.Kind != yaml.MappingNode {
-			return nil, fmt.Errorf("%s: expected keys and values, as in `kubernetes: {}`", p.origin(top))
+			return nil, yamlfile.Errorf(file, top, "expected keys and values, as in `kubernetes: {}`%s", yamlfile.LikelyCause(text))
 		}
 		tree := &node{origin: file}
-		if err := p.fill(tree, top, 0); err != nil {
+		if err := b.fill(tree, top, 0); err != nil {
 			return nil, err
 		}
 		trees = append(trees, tree)
 	}
+	return trees, nil
 }
 
-type yamlParser struct {
-	file         string
-	values, size int
-}
-
-func (p *yamlParser) origin(y *yaml.Node) string {
-	if y.Line == 0 {
-		return p.file
+// parseJSON reads an object that comes from a variable or a request. As in Java,
+// the last of a repeated key counts.
+func parseJSON(origin string, text []byte) (*node, error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var object map[string]any
+	// The decoder alone would put U+FFFD for what is not Unicode.
+	valid := jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true))
+	if !valid || decoder.Decode(&object) != nil || object == nil {
+		return nil, errors.New("expected one JSON object in UTF-8")
 	}
-	return p.file + ":" + strconv.Itoa(y.Line)
+	text, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	tops, err := yamlfile.ParseJSON("JSON", text, fileLimits)
+	if err != nil {
+		return nil, err
+	}
+	tree := &node{origin: origin}
+	b := treeBuilder{origin: func(*yaml.Node) string { return origin }}
+	return tree, b.fill(tree, tops[0], 0)
 }
 
-func (p *yamlParser) count(y *yaml.Node, depth int) error {
-	p.values++
-	p.size += len(y.Value)
-	if p.values > maxValues || p.size > 4*maxFileBytes || depth > maxDepth {
-		return fmt.Errorf("%s: too large: with aliases expanded, the limits are %d values, %d MiB and %d levels",
-			cmp.Or(p.origin(y), "JSON"), maxValues, 4*maxFileBytes>>20, maxDepth)
-	}
-	return nil
+// treeBuilder turns the YAML of one source into nodes.
+type treeBuilder struct {
+	origin func(*yaml.Node) string
+	// keys counts each part of a dotted key.
+	keys int
 }
 
-func unalias(y *yaml.Node) *yaml.Node {
-	if y.Kind == yaml.AliasNode {
-		return y.Alias
-	}
-	return y
-}
-
-func (p *yamlParser) fill(n *node, y *yaml.Node, depth int) error {
-	y = unalias(y)
-	if err := p.count(y, depth); err != nil {
-		return err
-	}
+func (b *treeBuilder) fill(n *node, y *yaml.Node, depth int) error {
 	n.written = y
-	switch y.Kind {
-	case yaml.MappingNode:
-		pairs, err := p.pairs(y, depth)
-		if err != nil {
-			return err
-		}
-		for _, pair := range pairs {
-			names := splitKey(pair.key.Value)
+	switch {
+	case y.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(y.Content, 2) {
+			names := splitKey(pair[0].Value)
 			if len(names) == 0 {
-				names = []string{pair.key.Value}
+				names = []string{pair[0].Value}
 			}
-			// Each dot makes a level, and is counted before any is made.
-			p.values += len(names) - 1
-			if err := p.count(pair.key, depth+len(names)); err != nil {
-				return err
-			}
-			if err := p.fill(n.descend(p.origin(pair.key), names...), pair.value, depth+len(names)); err != nil {
+			if err := b.add(n, names, pair[0], pair[1], depth); err != nil {
 				return err
 			}
 		}
-	case yaml.SequenceNode:
-		if len(y.Content) == 0 {
-			n.set(p.origin(y), "")
-		}
+	case len(y.Content) > 0:
 		for i, item := range y.Content {
-			if err := p.fill(n.descend(p.origin(item), strconv.Itoa(i)), item, depth+1); err != nil {
+			if err := b.add(n, []string{strconv.Itoa(i)}, item, item, depth); err != nil {
 				return err
 			}
 		}
 	default:
-		if y.ShortTag() == "!!null" {
-			n.set(p.origin(y), "")
-		} else {
-			n.set(p.origin(y), y.Value)
-		}
+		n.set(b.origin(y), scalarText(y))
 	}
 	return nil
 }
 
-type pair struct{ key, value *yaml.Node }
+// add puts a value at some names beneath n. At is where they are written.
+func (b *treeBuilder) add(n *node, names []string, at, value *yaml.Node, depth int) error {
+	b.keys += len(names)
+	depth += len(names)
+	if b.keys > fileLimits.Values || depth > maxDepth {
+		return fmt.Errorf("%s: too large: the limits are %d values and %d levels",
+			cmp.Or(b.origin(at), "JSON"), fileLimits.Values, maxDepth)
+	}
+	return b.fill(n.descend(b.origin(at), names...), value, depth)
+}
 
-// pairs returns a mapping's entries, with those that "<<" merges into it.
-func (p *yamlParser) pairs(y *yaml.Node, depth int) ([]pair, error) {
-	var pairs []pair
-	var merged []*yaml.Node
-	lines := map[string]int{}
-	for i := 0; i < len(y.Content); i += 2 {
-		k, v := unalias(y.Content[i]), unalias(y.Content[i+1])
-		if err := p.count(k, depth); err != nil {
-			return nil, err
-		}
-		switch first, repeated := lines[k.Value]; {
-		case k.Kind != yaml.ScalarNode:
-			return nil, fmt.Errorf("%s: a key must be text; is this a template that was not rendered?", p.origin(k))
-		case strings.HasPrefix(k.Value, "\u00a0"):
-			// It looks indented, and would be read as a key of the level above.
-			return nil, fmt.Errorf("%s: the key is indented with a no-break space", p.origin(k))
-		case k.ShortTag() == "!!merge" && v.Kind == yaml.SequenceNode:
-			merged = append(merged, v.Content...)
-		case k.ShortTag() == "!!merge":
-			merged = append(merged, v)
-		case repeated:
-			return nil, fmt.Errorf("%s: the key %s is already on line %d", p.origin(k), k.Value, first)
-		default:
-			lines[k.Value] = k.Line
-			pairs = append(pairs, pair{k, v})
-		}
+// scalarText returns a value as it is written, so that 1.10 and 007 stay as they
+// are. A null is blank, and so is an empty list.
+func scalarText(y *yaml.Node) string {
+	if y.ShortTag() == "!!null" {
+		return ""
 	}
-	for _, source := range merged {
-		if source = unalias(source); source.Kind != yaml.MappingNode {
-			return nil, fmt.Errorf("%s: << can merge only keys and values", p.origin(source))
-		}
-		if err := p.count(source, depth); err != nil {
-			return nil, err
-		}
-		inherited, err := p.pairs(source, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		for _, pair := range inherited {
-			if _, overridden := lines[pair.key.Value]; !overridden {
-				lines[pair.key.Value] = pair.key.Line
-				pairs = append(pairs, pair)
-			}
-		}
-	}
-	return pairs, nil
+	return y.Value
 }
 
 // rawJSON returns a node as it was written: no key is respelled or split, and
@@ -179,38 +126,34 @@ func rawJSON(n *node) (json.RawMessage, error) {
 	if n.written == nil {
 		return nil, errors.New("write each entry whole, as nested YAML or JSON, not as dotted keys or variables")
 	}
-	value, err := new(yamlParser).plain(n.written)
+	value, err := jsonValue(n.written)
 	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(value)
 }
 
-// plain converts YAML that fill has already found to be within bounds.
-func (p *yamlParser) plain(y *yaml.Node) (any, error) {
-	y = unalias(y)
-	switch y.Kind {
-	case yaml.MappingNode:
-		pairs, err := p.pairs(y, 0)
+func jsonValue(y *yaml.Node) (value any, err error) {
+	switch {
+	case y.Kind == yaml.MappingNode:
 		object := map[string]any{}
-		for i := 0; i < len(pairs) && err == nil; i++ {
-			object[pairs[i].key.Value], err = p.plain(pairs[i].value)
+		for pair := range slices.Chunk(y.Content, 2) {
+			if object[pair[0].Value], err = jsonValue(pair[1]); err != nil {
+				return nil, err
+			}
 		}
-		return object, err
-	case yaml.SequenceNode:
-		var err error
+		return object, nil
+	case y.Kind == yaml.SequenceNode:
 		list := make([]any, len(y.Content))
-		for i := 0; i < len(list) && err == nil; i++ {
-			list[i], err = p.plain(y.Content[i])
+		for i, item := range y.Content {
+			if list[i], err = jsonValue(item); err != nil {
+				return nil, err
+			}
 		}
-		return list, err
-	default:
-		switch y.ShortTag() {
-		case "!!null", "!!bool", "!!int", "!!float":
-			var value any
-			err := y.Decode(&value)
-			return value, err
-		}
-		return y.Value, nil
+		return list, nil
+	case slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, y.ShortTag()):
+		err = y.Decode(&value)
+		return value, err
 	}
+	return y.Value, nil
 }

@@ -9,10 +9,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/clouddriver/clouddriver/internal/change/request"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/poll"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 const (
@@ -79,14 +81,13 @@ func (c *call) operations(body []byte, copies int64) (*request.Body, error) {
 
 // asOperation turns an operation's fields into a list of one operation, in place.
 func asOperation(name string, body []byte) ([]byte, error) {
-	fields, err := request.CheckJSON(body)
-	if err != nil {
+	if err := request.CheckJSON(body); err != nil {
 		return nil, err
 	}
 	// Text always encodes.
 	quoted, _ := json.Marshal(name)
 	head := slices.Concat([]byte("[{"), quoted, []byte(":"))
-	return append(slices.Insert(fields, 0, head...), "}]"...), nil
+	return append(slices.Insert(body, 0, head...), "}]"...), nil
 }
 
 // reserve raises this call's share of the budget, if there is room.
@@ -153,11 +154,25 @@ func (c *call) read(limit int64) ([]byte, error) {
 		case errors.Is(err, io.EOF):
 			c.bodyRead = true
 			_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{})
-			return body, nil
+			return c.withoutMark(body)
 		case err != nil:
 			return nil, fault.New(fault.Invalid, "the body could not be read to its end: %w", err)
 		}
 	}
+}
+
+// withoutMark decodes a body that starts with a byte order mark. JSON itself starts
+// with ASCII, so any other body is spared the copy, and is checked as it is parsed.
+func (c *call) withoutMark(body []byte) ([]byte, error) {
+	if len(body) == 0 || body[0] < utf8.RuneSelf {
+		return body, nil
+	}
+	// UTF-8 can be longer than UTF-16, and the decoder then outgrows its first buffer.
+	if err := c.reserveDecoded(3 * int64(len(body))); err != nil {
+		return nil, err
+	}
+	text, err := textfile.Decode("body", body)
+	return text, fault.Wrap(fault.Invalid, err)
 }
 
 // nextBufferSize steps up to the length that a body declares, which is negative

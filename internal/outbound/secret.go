@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/base64"
 	"net/http"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 const commandTimeout = time.Minute
@@ -20,7 +20,7 @@ func Secret(inline, file string) (string, error) {
 	if file == "" {
 		return inline, nil
 	}
-	data, err := os.ReadFile(file) //nolint:gosec // The operator names the file.
+	data, err := textfile.ReadFile(file)
 	if err != nil {
 		return "", fault.New(fault.Unavailable, "read the account's credentials: %w", err)
 	}

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +24,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // gitHubApp trades an App's key for the tokens of its installations.
@@ -151,7 +151,7 @@ func (g *gitHubApp) assertion(now time.Time) (string, error) {
 // readRSAKey takes PKCS #1, which GitHub hands out, and PKCS #8, which people
 // convert it to for Java.
 func readRSAKey(file string) (*rsa.PrivateKey, error) {
-	data, err := os.ReadFile(file) //nolint:gosec // The operator names the file.
+	data, err := textfile.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -15,7 +14,8 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/internal/source/docker"
-	"github.com/clouddriver/clouddriver/internal/yamlsize"
+	"github.com/clouddriver/clouddriver/internal/textfile"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -130,18 +130,24 @@ func (s *helmSource) index(ctx context.Context) (*helmIndex, error) {
 	if last := s.last.Load(); last != nil && last.sum == index.sum {
 		return last, nil
 	}
-	document, err := yamlsize.Parse(string(data), yamlsize.Limits{Values: maxIndexValues, Bytes: maxIndexBytes})
-	if tooLarge, ok := errors.AsType[*yamlsize.TooLarge](err); ok {
-		return nil, fault.New(fault.Invalid, "the chart index %s is %w", outbound.Display(s.indexURL), tooLarge)
-	}
-	if err == nil {
-		err = document.Decode(index)
-	}
-	if err != nil {
+	if err := index.parse(data); err != nil {
 		return nil, fault.New(fault.Invalid, "%s is not a chart index: %.200s", outbound.Display(s.indexURL), err.Error())
 	}
 	s.last.Store(index)
 	return index, nil
+}
+
+func (index *helmIndex) parse(data []byte) error {
+	const name = "index.yaml"
+	text, err := textfile.Decode(name, data)
+	if err != nil {
+		return err
+	}
+	tops, err := yamlfile.Parse(name, text, yamlfile.Limits{Values: maxIndexValues, Bytes: maxIndexBytes, Estimate: true})
+	if err != nil || len(tops) == 0 {
+		return err
+	}
+	return tops[0].Decode(index)
 }
 
 // chart returns at least one version, in the order of the index.

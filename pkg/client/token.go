@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/clouddriver/clouddriver/internal/textfile"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
@@ -18,12 +19,12 @@ type TokenSource func(context.Context) (string, error)
 // outlasts a long wait. An empty file is an error.
 func TokenFile(path string) TokenSource {
 	return func(context.Context) (string, error) {
-		text, err := os.ReadFile(path)
+		data, err := os.ReadFile(path)
 		if err != nil {
 			// The path is left out because it may be a token that was given in its place.
 			return "", fmt.Errorf("read the token's file: %w", errors.Unwrap(err))
 		}
-		return oneToken(string(text), path)
+		return oneToken(data, path)
 	}
 }
 
@@ -43,15 +44,19 @@ func TokenFromEnvironment() (TokenSource, error) {
 	case !hasText:
 		return nil, nil
 	}
-	token, err := oneToken(text, "CLOUDDRIVER_TOKEN")
+	token, err := oneToken([]byte(text), "CLOUDDRIVER_TOKEN")
 	if err != nil {
 		return nil, err
 	}
 	return func(context.Context) (string, error) { return token, nil }, nil
 }
 
-func oneToken(text, where string) (string, error) {
-	token := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+func oneToken(data []byte, where string) (string, error) {
+	text, err := textfile.Decode(where, data)
+	if err != nil {
+		return "", err
+	}
+	token := strings.TrimSpace(string(text))
 	if token == "" {
 		return "", fmt.Errorf("%s is empty, and should hold a token", where)
 	}

@@ -3,6 +3,7 @@ package request
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -11,37 +12,32 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
-
-const byteOrderMark = "\ufeff"
 
 // reader walks a body in place. The first problem is kept in err, and ends every
 // loop, so that a walk need not check each step.
 type reader struct {
 	decoder *jsontext.Decoder
-	// text is the body without its byte order mark, whose length is skipped.
 	text    []byte
-	skipped int
 	lenient bool
 	err     error
 }
 
 // newReader takes the last of a repeated key, as Java does. A lenient one reads
 // what is not Unicode as U+FFFD.
-func newReader(body []byte, lenient bool) *reader {
-	text := bytes.TrimPrefix(body, []byte(byteOrderMark))
+func newReader(text []byte, lenient bool) *reader {
 	// The decoder reads a bytes.Buffer without copying it.
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text),
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(lenient))
-	return &reader{decoder: decoder, text: text, skipped: len(body) - len(text), lenient: lenient}
+	return &reader{decoder: decoder, text: text, lenient: lenient}
 }
 
-// CheckJSON refuses a body that is not one JSON value in UTF-8, and returns it
-// without any byte order mark.
-func CheckJSON(body []byte) ([]byte, error) {
+// CheckJSON refuses a body that is not one JSON value in UTF-8.
+func CheckJSON(body []byte) error {
 	r := newReader(body, false)
 	r.raw()
-	return r.text, r.end()
+	return r.end()
 }
 
 func (r *reader) refuse(format string, args ...any) {
@@ -109,18 +105,19 @@ func (r *reader) explain(err error) {
 	}
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
-		r.refuse("the body is not valid JSON: it ends too soon, at byte %d", r.skipped+len(r.text))
+		r.refuse("the body is not valid JSON: it ends too soon, at byte %d", len(r.text))
 		return
 	}
-	where := "at byte " + strconv.Itoa(r.skipped+int(syntax.ByteOffset))
+	at := min(int(syntax.ByteOffset), len(r.text))
+	where := fmt.Sprintf("on line %d, at byte %d", textfile.LineAt(r.text, at), at)
 	if syntax.JSONPointer != "" {
 		where += ", in " + shorten(string(syntax.JSONPointer))
 	}
-	rest := r.text[min(int(syntax.ByteOffset), len(r.text)):]
+	rest := r.text[at:]
 	first, width := utf8.DecodeRune(rest)
 	switch {
 	case width == 1 && (first == utf8.RuneError || first == 0):
-		// UTF-16 shows itself by its zero bytes.
+		// UTF-16 with no byte order mark shows itself by its zero bytes.
 		r.refuse("the body must be UTF-8, and is not %s", where)
 	case surrogate.Match(rest):
 		r.refuse("the body escapes half of a surrogate pair, which UTF-8 cannot hold, %s", where)

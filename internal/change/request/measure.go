@@ -24,7 +24,7 @@ const blanksPerObject = 10
 
 // Body is a request that is safe to decode.
 type Body struct {
-	// Text is the JSON, without any byte order mark.
+	// Text is the JSON, in UTF-8 with no byte order mark.
 	Text []byte
 	// Size estimates the bytes that its decoded form takes.
 	Size int64
@@ -47,7 +47,7 @@ func Measure(body []byte, limits config.Limits) (*Body, error) {
 // are neither too deep nor too large. Decoding finds whatever else is wrong.
 func smallSize(body []byte, limits config.Limits) (size int64, ok bool) {
 	const smallBytes = 64 << 10
-	if len(body) > smallBytes || bytes.HasPrefix(body, []byte(byteOrderMark)) {
+	if len(body) > smallBytes {
 		return 0, false
 	}
 	objects, lists := bytes.Count(body, []byte("{")), bytes.Count(body, []byte("["))
@@ -57,9 +57,10 @@ func smallSize(body []byte, limits config.Limits) (size int64, ok bool) {
 }
 
 // Stored is Measure for a request that has been accepted, perhaps under other
-// limits or by a release that let any encoding through.
+// limits or by a release that let any encoding through, and stored its byte order mark.
 func Stored(body []byte) (*Body, error) {
 	const none = math.MaxInt32 / blanksPerObject
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	return measureOperations(body, config.Limits{Objects: none, Nesting: none, DecodedBytes: math.MaxInt64}, true)
 }
 

@@ -97,28 +97,38 @@ func TestWhatIsNotReadCostsNothing(t *testing.T) {
 
 func TestTextThatIsNotUnicodeIsRefusedWithItsPlace(t *testing.T) {
 	for body, want := range map[string]string{
-		"[{\"a\": \"caf\xe9 hunter2\"}]":   "must be UTF-8, and is not at byte 11, in /0/a",
-		"\ufeff[\"caf\xe9\", \"hunter2\"]": "must be UTF-8, and is not at byte 8",
-		"[{\"caf\xe9\": 1}]":               "must be UTF-8",
-		"\xff\xfe[\x00]\x00":               "must be UTF-8, and is not at byte 0",
-		"[\x00]\x00":                       "must be UTF-8, and is not at byte 1",
-		"[]\xa0":                           "must be UTF-8, and is not at byte 2",
-		`["\ud83dhunter2"]`:                "surrogate pair, which UTF-8 cannot hold, at byte 2",
-		`["a\ude00"]`:                      "surrogate pair, which UTF-8 cannot hold, at byte 3",
-		`["\ud83d\u0041"]`:                 "surrogate pair",
-		`["\uhunter2"]`:                    "invalid escape",
-		`[] []`:                            "more than one JSON value",
-		``:                                 "ends too soon",
-		`[1,]`:                             "not valid JSON",
+		"[{\"a\": \"caf\xe9 hunter2\"}]": "must be UTF-8, and is not on line 1, at byte 11, in /0/a",
+		"\r\n[\"caf\xe9\", \"hunter2\"]": "must be UTF-8, and is not on line 2, at byte 7",
+		"[{\"caf\xe9\": 1}]":             "must be UTF-8",
+		"\xff\xfe[\x00]\x00":             "must be UTF-8, and is not on line 1, at byte 0",
+		"[\x00]\x00":                     "must be UTF-8, and is not on line 1, at byte 1",
+		"[]\xa0":                         "must be UTF-8, and is not on line 1, at byte 2",
+		`["\ud83dhunter2"]`:              "surrogate pair, which UTF-8 cannot hold, on line 1, at byte 2",
+		`["a\ude00"]`:                    "surrogate pair, which UTF-8 cannot hold, on line 1, at byte 3",
+		`["\ud83d\u0041"]`:               "surrogate pair",
+		`["\uhunter2"]`:                  "invalid escape",
+		`[] []`:                          "more than one JSON value",
+		``:                               "ends too soon",
+		`[1,]`:                           "not valid JSON",
 	} {
 		_, decoding := decode([]byte(body), smallLimits)
-		_, checking := CheckJSON([]byte(body))
+		checking := CheckJSON([]byte(body))
 		for _, err := range []error{decoding, checking} {
 			wantRefusal(t, err, want)
 			if strings.Contains(fmt.Sprint(err), "hunt") {
 				t.Errorf("%v quotes the text", err)
 			}
 		}
+	}
+}
+
+func TestAStoredRequestMayHaveAByteOrderMark(t *testing.T) {
+	stored, err := Stored(append([]byte("\ufeff"), deployOf(`"manifests": [`+prefsJSON+`]`)...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if operations, err := stored.Decode(); err != nil || len(operations) != 1 {
+		t.Errorf("got %v and %v", operations, err)
 	}
 }
 
@@ -146,7 +156,7 @@ func FuzzValuesAreBuiltAsKubernetesDoes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		sent := bytes.Clone(body)
 		var want any
-		wantErr := utiljson.Unmarshal(bytes.TrimPrefix(body, []byte(byteOrderMark)), &want)
+		wantErr := utiljson.Unmarshal(body, &want)
 		r := newReader(body, true)
 		got := r.value()
 		if err := r.end(); (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {

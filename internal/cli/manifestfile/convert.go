@@ -3,35 +3,25 @@ package manifestfile
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-)
 
-// Bounds on one file, counted with aliases expanded.
-const (
-	maxValues = 4_000_000
-	maxDepth  = 200
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
 // converter turns one file's nodes into the values of JSON.
 type converter struct{ file string }
 
-func (c *converter) origin(y *yaml.Node) string { return fmt.Sprintf("%s:%d", c.file, y.Line) }
-
-func (c *converter) fail(y *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("%s: %s", c.origin(y), fmt.Sprintf(format, args...))
+func (c converter) fail(y *yaml.Node, format string, args ...any) error {
+	return yamlfile.Errorf(c.file, y, format, args...)
 }
 
 // value converts y, which the keys of path lead to.
-func (c *converter) value(y *yaml.Node, path []string) (any, error) {
-	if y.Kind == yaml.AliasNode {
-		y = y.Alias
-	}
+func (c converter) value(y *yaml.Node, path []string) (any, error) {
 	if len(path) > maxDepth {
 		return nil, c.fail(y, "too large: the limit is %d levels", maxDepth)
 	}
@@ -49,11 +39,14 @@ func (c *converter) value(y *yaml.Node, path []string) (any, error) {
 		return list, nil
 	}
 	value, err := c.scalar(y)
-	if _, isText := value.(string); err == nil && !isText && value != nil && (isLabel(path) || isName(path)) && !strings.EqualFold(fmt.Sprint(value), y.Value) {
-		// The service makes text of it, and 1.10 would become "1.1".
+	if _, isText := value.(string); err != nil || isText || value == nil {
+		return value, err
+	}
+	// The service makes text of these, and 1.10 would become "1.1".
+	if (isLabel(path) || isName(path)) && !strings.EqualFold(fmt.Sprint(value), y.Value) {
 		return nil, c.fail(y, "the value of %s is not read as text and would change; put it in quotes", path[len(path)-1])
 	}
-	return value, err
+	return value, nil
 }
 
 func isLabel(path []string) bool {
@@ -66,77 +59,35 @@ func isName(path []string) bool {
 	return n >= 2 && path[n-2] == "metadata" && slices.Contains([]string{"name", "generateName", "namespace"}, path[n-1])
 }
 
-func (c *converter) mapping(y *yaml.Node, path []string) (map[string]any, error) {
-	object, lines := map[string]any{}, map[string]int{}
-	var merges []*yaml.Node
+func (c converter) mapping(y *yaml.Node, path []string) (object map[string]any, err error) {
+	object = map[string]any{}
 	for pair := range slices.Chunk(y.Content, 2) {
-		if pair[0].ShortTag() == "!!merge" {
-			merges = append(merges, pair[1])
-			continue
-		}
-		key, err := c.key(pair[0], path)
-		if err != nil {
+		if err := c.checkKey(pair[0]); err != nil {
 			return nil, err
 		}
-		value, err := c.value(pair[1], append(path, key))
-		if err != nil {
+		key := pair[0].Value
+		if object[key], err = c.value(pair[1], append(path, key)); err != nil {
 			return nil, err
-		}
-		// Charts often repeat a label, which loses nothing.
-		if first, repeated := lines[key]; repeated && !reflect.DeepEqual(value, object[key]) {
-			hint := ""
-			if len(path) == 0 {
-				hint = "; is a --- missing between two objects?"
-			}
-			return nil, c.fail(pair[0], "the key %s has another value on line %d%s", key, first, hint)
-		}
-		object[key], lines[key] = value, pair[0].Line
-	}
-	for _, merge := range merges {
-		// The extra level, at the front, ends a mapping that merges itself.
-		value, err := c.value(merge, append([]string{""}, path...))
-		if err != nil {
-			return nil, err
-		}
-		sources, isList := value.([]any)
-		if !isList {
-			sources = []any{value}
-		}
-		for _, source := range sources {
-			inherited, ok := source.(map[string]any)
-			if !ok {
-				return nil, c.fail(merge, "<< can merge only keys and values")
-			}
-			for key, value := range inherited {
-				if _, overridden := object[key]; !overridden {
-					object[key] = value
-				}
-			}
 		}
 	}
 	return object, nil
 }
 
-func (c *converter) key(y *yaml.Node, path []string) (string, error) {
-	value, err := c.value(y, append(path, "", "", ""))
+// checkKey refuses a key that does not mean what it looks like.
+func (c converter) checkKey(y *yaml.Node) error {
+	value, err := c.scalar(y)
 	if err != nil {
-		return "", err
-	}
-	switch value.(type) {
-	case map[string]any, []any, nil:
-		return "", c.fail(y, "a key must be text; is this a template that was not rendered?")
+		return err
 	}
 	key := fmt.Sprint(value)
-	switch plain := y.Style == 0 && y.Kind == yaml.ScalarNode; {
-	case plain && key != y.Value:
-		return "", c.fail(y, "YAML reads the key %s as %s; put it in quotes", y.Value, key)
-	case plain && strings.HasPrefix(key, "\u00a0"):
-		// It looks indented, and would be read as a key of the level above.
-		return "", c.fail(y, "the key is indented with a no-break space")
-	case plain && (strings.HasPrefix(key, "//") || strings.HasPrefix(key, "/*")) && strings.Contains(key, " "):
-		return "", c.fail(y, "a comment must start with #")
+	isComment := (strings.HasPrefix(key, "//") || strings.HasPrefix(key, "/*")) && strings.Contains(key, " ")
+	switch {
+	case key != y.Value:
+		return c.fail(y, "YAML reads the key %s as %s; put it in quotes", y.Value, key)
+	case isComment && y.Style == 0:
+		return c.fail(y, "a comment must start with #")
 	}
-	return key, nil
+	return nil
 }
 
 // booleans are those that YAML 1.1, which kubectl reads, has beyond true and false.
@@ -147,7 +98,7 @@ var booleans = map[string]bool{
 
 var wholeNumber = regexp.MustCompile(`^[-+]?[0-9_]+$`)
 
-func (c *converter) scalar(y *yaml.Node) (value any, err error) {
+func (c converter) scalar(y *yaml.Node) (value any, err error) {
 	tag := y.ShortTag()
 	if truth, ok := booleans[y.Value]; ok && (y.Style == 0 || tag == "!!bool") {
 		return truth, nil

@@ -17,11 +17,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/clouddriver/clouddriver/internal/textfile"
-	"github.com/clouddriver/clouddriver/internal/yamlsize"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
-// maxFileBytes is the service's default limit on a request.
-const maxFileBytes = 64 << 20
+// Bounds on one file. Its size is the service's default limit on a request.
+const (
+	maxFileBytes = 64 << 20
+	maxValues    = 4_000_000
+	maxDepth     = 200
+)
 
 // Document is one object.
 type Document struct {
@@ -45,20 +49,27 @@ func Load(paths []string, recursive bool, stdin io.Reader) (documents []Document
 
 func load(path string, recursive bool, stdin io.Reader) (documents []Document, err error) {
 	hint := ""
-	if path == "-" {
+	switch {
+	case path == "-":
 		path = "stdin"
 		documents, err = read(path, stdin)
-	} else if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-		if documents, err = readFolder(path, recursive); !recursive {
+	case isFolder(path):
+		documents, err = readFolder(path, recursive)
+		if !recursive {
 			hint = " (subfolders are read only with --recursive)"
 		}
-	} else {
+	default:
 		documents, err = readFile(path)
 	}
 	if err == nil && len(documents) == 0 {
 		err = fmt.Errorf("%s holds no manifest%s", path, hint)
 	}
 	return documents, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func readFolder(path string, recursive bool) (documents []Document, err error) {
@@ -100,19 +111,15 @@ func read(name string, r io.Reader) (documents []Document, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// YAML's parser refuses some JSON, and would take a broken JSON file for
-	// something that its author did not mean.
-	tops, err := parseJSON(name, text)
-	if err != nil && !strings.EqualFold(filepath.Ext(name), ".json") {
-		tops, err = parseYAML(name, text)
+	parse := yamlfile.Parse
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		parse = yamlfile.ParseJSON
 	}
+	tops, err := parse(name, text, yamlfile.Limits{Values: maxValues, Bytes: maxFileBytes})
 	if err != nil {
 		return nil, err
 	}
-	if tooLarge := yamlsize.Check(yamlsize.Limits{Values: maxValues, Bytes: maxFileBytes}, tops...); tooLarge != nil {
-		return nil, fmt.Errorf("%s:%d: %w", name, tooLarge.Line, tooLarge)
-	}
-	c := &converter{file: name}
+	c := converter{file: name}
 	for _, top := range tops {
 		for _, node := range objectsIn(top) {
 			value, err := c.value(node, nil)
@@ -124,9 +131,9 @@ func read(name string, r io.Reader) (documents []Document, err error) {
 			case value == nil, isObject && len(content) == 0:
 				// What Helm makes of a disabled template.
 			case kind == "":
-				return nil, c.fail(node, "this is not a Kubernetes object: it has no kind%s", textfile.LikelyCause(text))
+				return nil, c.fail(node, "this is not a Kubernetes object: it has no kind%s", yamlfile.LikelyCause(text))
 			default:
-				documents = append(documents, Document{c.origin(node), content})
+				documents = append(documents, Document{fmt.Sprintf("%s:%d", name, node.Line), content})
 			}
 		}
 	}
@@ -139,17 +146,9 @@ func objectsIn(top *yaml.Node) []*yaml.Node {
 	if top.Kind == yaml.SequenceNode {
 		return top.Content
 	}
-	var kinds, items []*yaml.Node
-	for pair := range slices.Chunk(top.Content, 2) {
-		switch pair[0].Value {
-		case "kind":
-			kinds = append(kinds, pair[1])
-		case "items":
-			items = append(items, pair[1])
-		}
-	}
-	if len(kinds) == 1 && kinds[0].Value == "List" && len(items) == 1 && items[0].Kind == yaml.SequenceNode {
-		return items[0].Content
+	kind, items := yamlfile.Lookup(top, "kind"), yamlfile.Lookup(top, "items")
+	if kind != nil && kind.Value == "List" && items != nil && items.Kind == yaml.SequenceNode {
+		return items.Content
 	}
 	return []*yaml.Node{top}
 }

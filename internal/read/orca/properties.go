@@ -6,7 +6,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
-	"github.com/clouddriver/clouddriver/internal/yamlsize"
+	"github.com/clouddriver/clouddriver/internal/yamlfile"
 )
 
 const (
@@ -27,7 +27,7 @@ func parseProperties(log string) (map[string]any, error) {
 	for line := range strings.Lines(log) {
 		line = strings.TrimSpace(line)
 		if text, ok := strings.CutPrefix(line, jsonMarker); ok {
-			if values += yamlsize.Estimate(text); values > maxPropertyValues {
+			if values += yamlfile.EstimateValues([]byte(text)); values > maxPropertyValues {
 				return nil, errTooManyProperties
 			}
 			decoded, err := manifest.Decode([]byte(text))

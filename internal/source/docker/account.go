@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
 	"github.com/clouddriver/clouddriver/internal/safe"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // account is one registry account, with its defaults filled in.
@@ -108,7 +108,7 @@ func (a *account) names(ctx context.Context, kind Kind, catalog func(context.Con
 func (a *account) readCatalog(ctx context.Context) ([]string, error) {
 	if a.CatalogFile != "" {
 		var catalog struct{ Repositories []string }
-		data, err := os.ReadFile(a.CatalogFile)
+		data, err := textfile.ReadFile(a.CatalogFile)
 		if err == nil {
 			err = json.Unmarshal(data, &catalog)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // commandReuse spares running passwordCommand for each repository's token.
@@ -87,7 +87,7 @@ func (l *login) runCommand(ctx context.Context) (string, error) {
 // fromDockerConfig reads the file that "docker login" writes. It runs none of
 // the credential helpers that the file may name.
 func fromDockerConfig(file, host string) (auth.Credential, error) {
-	data, err := os.ReadFile(file) //nolint:gosec // The operator names the file.
+	data, err := textfile.ReadFile(file)
 	if err != nil {
 		return auth.EmptyCredential, fault.New(fault.Unavailable, "read dockerconfigFile: %w", err)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // SSHLogin says who we are, and how to tell that the server is the right one.
@@ -83,7 +84,7 @@ func startUploadPack(conn net.Conn, address string, settings *ssh.ClientConfig, 
 }
 
 func (l SSHLogin) settings(user, address string) (*ssh.ClientConfig, error) {
-	key, err := os.ReadFile(l.KeyFile)
+	key, err := textfile.ReadFile(l.KeyFile)
 	if err != nil {
 		return nil, fault.New(fault.Unavailable, "read sshPrivateKeyFilePath: %w", err)
 	}

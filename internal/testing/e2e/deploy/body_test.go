@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/clouddriver/clouddriver/internal/store"
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
@@ -81,12 +83,15 @@ func TestEveryRouteThatReadsJSONWantsUTF8(t *testing.T) {
 func TestAByteOrderMarkIsAccepted(t *testing.T) {
 	t.Parallel()
 	s := New(t)
+	encodings := map[string]encoding.Encoding{"list": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "named": unicode.UTF8BOM}
 	for name, path := range map[string]string{"list": "/ops", "named": "/kubernetes/ops/deployManifest"} {
 		body := s.East.Body("deployManifest", s.East.Manifests(ConfigMap(name, "café")))
 		text, err := json.Marshal(map[string]any{"list": body, "named": body[0]["deployManifest"]}[name])
 		Must(t, err)
+		marked, err := encodings[name].NewEncoder().String(string(text))
+		Must(t, err)
 		// The test's own client holds requests to the OpenAPI description, whose parser takes no mark.
-		resp, err := http.Post(s.URL+path, "application/json", strings.NewReader("\ufeff"+string(text)))
+		resp, err := http.Post(s.URL+path, "application/json", strings.NewReader(marked))
 		Must(t, err)
 		var started spinnaker.TaskRef
 		Must(t, json.NewDecoder(resp.Body).Decode(&started))
