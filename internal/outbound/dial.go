@@ -47,7 +47,7 @@ func (r *Rules) checkResolved(host string, addresses ...netip.Addr) error {
 	return nil
 }
 
-// NewTransport returns a transport with the patience that suits a source of
+// NewTransport returns a transport with the timeouts that suit a source of
 // files. It honours the proxy variables and applies no rules.
 func NewTransport() *http.Transport {
 	return &http.Transport{
@@ -71,7 +71,8 @@ type guard struct {
 
 func newGuard(rules *Rules) *guard {
 	g := &guard{rules: rules, direct: NewTransport(), proxied: NewTransport()}
-	g.direct.Proxy, g.direct.DialContext = nil, rules.Dial
+	g.direct.Proxy = nil
+	g.direct.DialContext = rules.Dial
 	return g
 }
 

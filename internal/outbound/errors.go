@@ -29,7 +29,8 @@ func CodeOf(status int) fault.Code {
 func refusal(resp *http.Response) error {
 	status, where := resp.StatusCode, Display(resp.Request.URL)
 	// GitHub reports its rate limits as 403.
-	if status == http.StatusForbidden && (resp.Header.Get("X-RateLimit-Remaining") == "0" || resp.Header.Get("Retry-After") != "") {
+	limited := resp.Header.Get("X-RateLimit-Remaining") == "0" || resp.Header.Get("Retry-After") != ""
+	if status == http.StatusForbidden && limited {
 		return fault.New(fault.Unavailable, "%s answered %d: the rate limit is used up", where, status)
 	}
 	return fault.New(CodeOf(status), "%s answered %d %s", where, status, http.StatusText(status))

@@ -127,7 +127,8 @@ var (
 func (r *Rules) CheckHost(given string) error {
 	host := canonical(given)
 	literal, err := netip.ParseAddr(given)
-	switch isName := err != nil; {
+	isName := err != nil
+	switch {
 	case isName && (!wellFormed.MatchString(given) || endsInNumber.MatchString(host)), literal.Zone() != "":
 		return refuse(given, "it is not a plain host name or address")
 	case !isName && r.rejectLiterals:

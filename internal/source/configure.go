@@ -54,7 +54,7 @@ func configured(o Options) ([]account, error) {
 	for _, settings := range when(c.GitRepo.Enabled, c.GitRepo.Accounts) {
 		a, err := newGitAccount(settings, c.GitRepo.ValidGitURLRegex, memory, o.MaxBytes)
 		b.add(a, err, settings.Name)
-		if settings.Password+settings.Token+settings.TokenFile != "" && len(settings.AllowedHosts) == 0 {
+		if hasGitPassword(settings) && len(settings.AllowedHosts) == 0 {
 			b.warnOpen(settings.Name, typeGit, "allowedHosts")
 		}
 	}

@@ -28,17 +28,20 @@ type fileHost struct {
 
 var (
 	webServer = fileHost{kind: "http", artifactType: typeHTTP}
-	gitHub    = fileHost{"github", typeGitHub, func(token string) http.Header {
-		return outbound.Authorization("token", token)
-	}, true}
-	gitLab = fileHost{"gitlab", typeGitLab, func(token string) http.Header {
-		return http.Header{"Private-Token": {token}}
-	}, true}
-	bitbucket = fileHost{"bitbucket", typeBitbucket, func(token string) http.Header {
-		h := outbound.Authorization("Bearer", token)
-		h.Set("Accept", "application/json")
-		return h
-	}, false}
+	gitHub    = fileHost{
+		kind: "github", artifactType: typeGitHub, versioned: true,
+		tokenHeader: func(token string) http.Header { return outbound.Authorization("token", token) },
+	}
+	gitLab = fileHost{
+		kind: "gitlab", artifactType: typeGitLab, versioned: true,
+		tokenHeader: func(token string) http.Header { return http.Header{"Private-Token": {token}} },
+	}
+	bitbucket = fileHost{
+		kind: "bitbucket", artifactType: typeBitbucket,
+		tokenHeader: func(token string) http.Header {
+			return http.Header{"Authorization": {"Bearer " + token}, "Accept": {"application/json"}}
+		},
+	}
 )
 
 // fileSource fetches the URL that an artifact gives as its reference.

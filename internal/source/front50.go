@@ -41,15 +41,7 @@ func (f *front50) fetch(ctx context.Context, a spinnaker.Artifact, user string) 
 	if f.templates == nil {
 		return content{}, errNoFront50
 	}
-	id, ok := strings.CutPrefix(a.Reference, "spinnaker://")
-	query := url.Values{}
-	if name, digest, pinned := strings.Cut(id, "@sha256:"); pinned {
-		id, ok = name, ok && digest != ""
-		query.Set("digest", digest)
-	} else if name, tag, tagged := strings.Cut(id, ":"); tagged {
-		id, ok = name, ok && tag != ""
-		query.Set("tag", tag)
-	}
+	id, query, ok := splitTemplate(a.Reference)
 	if !ok || strings.Contains(id, "/") {
 		return content{}, fault.New(fault.Invalid, "the reference must be spinnaker://ID, with :TAG or @sha256:DIGEST if wanted")
 	}
@@ -59,6 +51,21 @@ func (f *front50) fetch(ctx context.Context, a spinnaker.Artifact, user string) 
 	}
 	target.RawQuery = query.Encode()
 	return download(ctx, f.client, front50Request(target, user))
+}
+
+// splitTemplate returns a template's id, and the query that picks its tag or digest.
+func splitTemplate(reference string) (id string, query url.Values, ok bool) {
+	rest, ok := strings.CutPrefix(reference, "spinnaker://")
+	if !ok {
+		return "", nil, false
+	}
+	if id, digest, pinned := strings.Cut(rest, "@sha256:"); pinned {
+		return id, url.Values{"digest": {digest}}, digest != ""
+	}
+	if id, tag, tagged := strings.Cut(rest, ":"); tagged {
+		return id, url.Values{"tag": {tag}}, tag != ""
+	}
+	return rest, nil, true
 }
 
 func (f *front50) names(ctx context.Context) ([]string, error) {

@@ -74,10 +74,12 @@ func (s *gitSource) fetch(ctx context.Context, a spinnaker.Artifact, _ string) (
 	return content{ReadCloser: archive}, nil
 }
 
+func hasGitPassword(c config.GitAccount) bool { return c.Password+c.Token+c.TokenFile != "" }
+
 func (s *gitSource) remote(ctx context.Context, address *url.URL) (gitarchive.Remote, error) {
 	c := s.settings
 	overHTTP := strings.HasPrefix(address.Scheme, "http")
-	hasPassword := s.app != nil || c.Password+c.Token+c.TokenFile != ""
+	hasPassword := s.app != nil || hasGitPassword(c)
 	switch {
 	case overHTTP && (hasPassword || c.SSHPrivateKeyFilePath == ""):
 		secret, err := s.login(ctx, address)

@@ -3,14 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
-	"crypto"
-	"crypto/rand"
 	"crypto/rsa"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,6 +13,10 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
@@ -58,7 +55,8 @@ func newGitHubApp(c config.GitHubApp) (*gitHubApp, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &gitHubApp{settings: c, api: api, client: outbound.NewClient(outbound.Within()), tokens: map[string]installationToken{}}, nil
+	client := outbound.NewClient(outbound.Within())
+	return &gitHubApp{settings: c, api: api, client: client, tokens: map[string]installationToken{}}, nil
 }
 
 // tokenForAPI returns a token for a URL like .../repos/OWNER/REPO/contents/PATH.
@@ -77,7 +75,8 @@ func (g *gitHubApp) token(ctx context.Context, target *url.URL, path string) (st
 	if g.settings.AppInstallationID == "" {
 		owner, path, _ = strings.Cut(strings.ToLower(strings.TrimPrefix(path, "/")), "/")
 		repository, _, _ = strings.Cut(path, "/")
-		if repository = strings.TrimSuffix(repository, ".git"); owner == "" || repository == "" {
+		repository = strings.TrimSuffix(repository, ".git")
+		if owner == "" || repository == "" {
 			return "", fault.New(fault.Invalid, "%s names no repository, so the App's installation is unknown", outbound.Display(target))
 		}
 		allowed := g.settings.AllowedOrganizations
@@ -123,7 +122,8 @@ func (g *gitHubApp) mint(ctx context.Context, owner, repository string) (install
 		}
 		id = strconv.FormatUint(installation.ID, 10)
 	}
-	r.Method, r.URL = http.MethodPost, g.api.JoinPath("app", "installations", id, "access_tokens")
+	r.Method = http.MethodPost
+	r.URL = g.api.JoinPath("app", "installations", id, "access_tokens")
 	err = g.client.JSON(ctx, r, &minted)
 	return minted, err
 }
@@ -135,17 +135,15 @@ func (g *gitHubApp) assertion(now time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	claims, err := json.Marshal(map[string]any{
-		"iss": g.settings.AppID, "iat": now.Add(-time.Minute).Unix(), "exp": now.Add(5 * time.Minute).Unix(),
-	})
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
 		return "", err
 	}
-	encode := base64.RawURLEncoding.EncodeToString
-	signed := encode([]byte(`{"alg":"RS256","typ":"JWT"}`)) + "." + encode(claims)
-	sum := sha256.Sum256([]byte(signed))
-	signature, err := rsa.SignPKCS1v15(rand.Reader, key, crypto.SHA256, sum[:])
-	return signed + "." + encode(signature), err
+	return jwt.Signed(signer).Claims(jwt.Claims{
+		Issuer:   g.settings.AppID,
+		IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)),
+		Expiry:   jwt.NewNumericDate(now.Add(5 * time.Minute)),
+	}).Serialize()
 }
 
 // readRSAKey takes PKCS #1, which GitHub hands out, and PKCS #8, which people
@@ -155,14 +153,9 @@ func readRSAKey(file string) (*rsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if block, _ := pem.Decode(data); block != nil {
-		if key, err := x509.ParsePKCS1PrivateKey(block.Bytes); err == nil {
-			return key, nil
-		}
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if key, ok := parsed.(*rsa.PrivateKey); ok {
-			return key, nil
-		}
+	parsed, _ := keyutil.ParsePrivateKeyPEM(data)
+	if key, ok := parsed.(*rsa.PrivateKey); ok {
+		return key, nil
 	}
 	return nil, fault.New(fault.Invalid, "githubApp.appPrivateKeyPath does not hold an RSA key in PEM")
 }

@@ -55,7 +55,10 @@ func newHelmAccount(c config.HelmAccount, parsing chan struct{}) (account, error
 	if password, ok := repository.User.Password(); ok && c.Password == "" {
 		c.Username, c.Password = repository.User.Username(), password
 	}
-	s := &helmSource{settings: c, indexURL: repository.JoinPath("index.yaml"), client: outbound.NewClient(outbound.Within()), parsing: parsing}
+	s := &helmSource{
+		settings: c, indexURL: repository.JoinPath("index.yaml"),
+		client: outbound.NewClient(outbound.Within()), parsing: parsing,
+	}
 	a := newAccount(c.Name, "helm", s.fetch, typeChart, typeIndex)
 	a.names, a.versions = s.names, s.versions
 	return a, nil

@@ -40,7 +40,8 @@ func newStream(c content, limit int64, cancel context.CancelFunc, explain func(e
 	}
 	chunk := make([]byte, 32<<10)
 	for s.err == nil && s.head.Len() <= readAhead {
-		s.head.Write(chunk[:s.pull(chunk)])
+		n := s.pull(chunk)
+		s.head.Write(chunk[:n])
 	}
 	if s.err != nil && s.err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
 		return nil, errors.Join(s.err, s.Close())
@@ -62,7 +63,8 @@ func (s *stream) Read(p []byte) (int, error) {
 // pull reads from the source once, and keeps any error in s.err.
 func (s *stream) pull(p []byte) int {
 	n, err := s.rest.Read(p)
-	if s.read += int64(n); s.read > s.limit {
+	s.read += int64(n)
+	if s.read > s.limit {
 		n, err = 0, tooLarge(s.limit)
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // Readers return EOF bare.

@@ -149,7 +149,7 @@ func aksLogin(e entry) (*Login, error) {
 }
 
 func (c entraClient) fetch(ctx context.Context, _ bool) (expiring[string], error) {
-	return ask(ctx, http.DefaultTransport, func(ctx context.Context, _ *http.Client) (*oauth2.Token, error) {
+	return requestToken(ctx, http.DefaultTransport, func(ctx context.Context, _ *http.Client) (*oauth2.Token, error) {
 		grant := clientcredentials.Config{
 			TokenURL: c.tokenURL, ClientID: c.id, ClientSecret: c.secret, Scopes: []string{c.server + "/.default"},
 			AuthStyle: oauth2.AuthStyleInParams,

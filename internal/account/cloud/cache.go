@@ -18,10 +18,10 @@ import (
 const (
 	fetchTimeout = 20 * time.Second
 	// Credentials are renewed in the background from renewBefore their end, and are not
-	// used in their lastMoment. Short-lived ones get half and a tenth of their life instead.
-	renewBefore, lastMoment = 5 * time.Minute, 10 * time.Second
-	// failureRest is how long a failure answers for every call.
-	failureRest = 3 * time.Second
+	// used within safetyMargin of it. Short-lived ones get half and a tenth of their life instead.
+	renewBefore, safetyMargin = 5 * time.Minute, 10 * time.Second
+	// retryAfter is how long a failure answers for every call.
+	retryAfter = 3 * time.Second
 	// replaceEvery keeps a cluster that refuses every token from swamping the provider.
 	replaceEvery = 30 * time.Second
 )
@@ -95,12 +95,13 @@ func (c *cache[T]) last() expiring[T] {
 // get waits for the provider only if it has nothing usable.
 func (c *cache[T]) get(ctx context.Context) (expiring[T], error) {
 	c.mu.Lock()
-	now, held, round, failure := time.Now(), c.held, c.round, c.failure
+	now := time.Now()
+	held, round, failure := c.held, c.round, c.failure
 	usable := now.Before(c.usableUntil)
-	resting := failure != nil && now.Sub(c.endedAt) < failureRest
-	due := usable && !resting && !now.Before(c.renewAt)
+	justFailed := failure != nil && now.Sub(c.endedAt) < retryAfter
+	due := usable && !justFailed && !now.Before(c.renewAt)
 	if due {
-		c.renewAt = now.Add(failureRest)
+		c.renewAt = now.Add(retryAfter)
 	}
 	c.mu.Unlock()
 
@@ -111,7 +112,7 @@ func (c *cache[T]) get(ctx context.Context) (expiring[T], error) {
 	switch {
 	case usable:
 		return held, nil
-	case resting:
+	case justFailed:
 		return expiring[T]{}, failure
 	}
 	return c.renew(ctx, round, false)
@@ -169,9 +170,9 @@ func (c *cache[T]) keep(fresh expiring[T], err error) {
 	life := fresh.expires.Sub(now)
 	if life <= 0 {
 		// This machine's clock is ahead, which must not cost a fetch for each call.
-		life = failureRest
+		life = retryAfter
 	}
 	c.held = fresh
 	c.renewAt = now.Add(life - min(renewBefore, life/2))
-	c.usableUntil = now.Add(life - min(lastMoment, life/10))
+	c.usableUntil = now.Add(life - min(safetyMargin, life/10))
 }

@@ -70,7 +70,7 @@ func TestCredentialIsRenewedBeforeItEndsAndOutlastsAnOutage(t *testing.T) {
 		i.expect("once it has ended", 0, time.Second, 4)
 		i.expect("just after a failure", 0, 0, 4)
 		i.down.Store(false)
-		time.Sleep(failureRest)
+		time.Sleep(retryAfter)
 		i.expect("after the outage", 5, time.Second, 5)
 	})
 }

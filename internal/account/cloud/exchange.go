@@ -72,13 +72,16 @@ func errorCodes(body []byte) (text string) {
 	return text
 }
 
-// ask gets a token, with a second try after an outage. The context that work is given holds the client too.
-func ask(ctx context.Context, through http.RoundTripper, work func(context.Context, *http.Client) (*oauth2.Token, error)) (expiring[string], error) {
+// tokenRequest must use the client, which its context holds too, for the oauth2 package.
+type tokenRequest func(context.Context, *http.Client) (*oauth2.Token, error)
+
+// requestToken tries a second time after an outage.
+func requestToken(ctx context.Context, through http.RoundTripper, request tokenRequest) (expiring[string], error) {
 	var none expiring[string]
 	for first := true; ; first = false {
 		x := &exchange{ctx: ctx, next: through}
 		client := &http.Client{Transport: x}
-		token, err := work(context.WithValue(ctx, oauth2.HTTPClient, client), client)
+		token, err := request(context.WithValue(ctx, oauth2.HTTPClient, client), client)
 		if err == nil && token.AccessToken != "" {
 			return expiring[string]{token.AccessToken, cmp.Or(token.Expiry, time.Now().Add(unstatedLife))}, nil
 		}

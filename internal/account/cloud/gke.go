@@ -136,11 +136,11 @@ func gcloudDefaultFile() string {
 func (id googleIdentity) fetch(ctx context.Context, _ bool) (expiring[string], error) {
 	switch {
 	case id.key != "":
-		return ask(ctx, http.DefaultTransport, id.fromKey)
+		return requestToken(ctx, http.DefaultTransport, id.fromKey)
 	case id.file != "":
-		return ask(ctx, http.DefaultTransport, id.fromFile)
+		return requestToken(ctx, http.DefaultTransport, id.fromFile)
 	}
-	return ask(ctx, noProxy, id.fromMetadata)
+	return requestToken(ctx, noProxy, id.fromMetadata)
 }
 
 func (id googleIdentity) fromKey(ctx context.Context, _ *http.Client) (*oauth2.Token, error) {
@@ -187,7 +187,7 @@ func impersonate(base *cache[string], account, address string) fetcher[string] {
 		if err != nil {
 			return own, err
 		}
-		token, err := ask(ctx, http.DefaultTransport, func(ctx context.Context, client *http.Client) (*oauth2.Token, error) {
+		token, err := requestToken(ctx, http.DefaultTransport, func(ctx context.Context, client *http.Client) (*oauth2.Token, error) {
 			req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 			if err != nil {
 				return nil, err

@@ -36,7 +36,8 @@ func fromKubernetes(ctx context.Context, ref config.SecretRef) ([]byte, error) {
 	}
 	data, ok := secret.Data[ref.Key]
 	if !ok {
-		return nil, fmt.Errorf("in namespace %s: it has no key %s, only %v", namespace, ref.Key, slices.Sorted(maps.Keys(secret.Data)))
+		keys := slices.Sorted(maps.Keys(secret.Data))
+		return nil, fmt.Errorf("in namespace %s: it has no key %s, only %v", namespace, ref.Key, keys)
 	}
 	return data, nil
 }

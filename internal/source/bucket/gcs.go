@@ -46,7 +46,8 @@ func NewGCS(endpoint, keyFile string) (*GCS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &GCS{keyFile: keyFile, buckets: api.JoinPath("download/storage/v1/b"), client: outbound.NewClient(outbound.Within())}, nil
+	client := outbound.NewClient(outbound.Within())
+	return &GCS{keyFile: keyFile, buckets: api.JoinPath("download/storage/v1/b"), client: client}, nil
 }
 
 // Open returns an object, and its size if the server gives one. An empty generation is the latest.

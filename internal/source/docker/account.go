@@ -45,9 +45,12 @@ func newAccount(c config.RegistryAccount, jobs *jobs, log *slog.Logger) (*accoun
 	if min(c.CacheThreads, c.CacheIntervalSeconds, c.ClientTimeoutMillis, c.PaginateSize) < 0 {
 		return nil, errors.New("cacheThreads, cacheIntervalSeconds, clientTimeoutMillis and paginateSize cannot be negative")
 	}
-	c.Environment, c.AccountType = cmp.Or(c.Environment, c.Name), cmp.Or(c.AccountType, c.Name)
-	c.CacheThreads, c.CacheIntervalSeconds = cmp.Or(c.CacheThreads, 1), cmp.Or(c.CacheIntervalSeconds, 30)
-	c.ClientTimeoutMillis, c.PaginateSize = cmp.Or(c.ClientTimeoutMillis, 60000), cmp.Or(c.PaginateSize, 100)
+	c.Environment = cmp.Or(c.Environment, c.Name)
+	c.AccountType = cmp.Or(c.AccountType, c.Name)
+	c.CacheThreads = cmp.Or(c.CacheThreads, 1)
+	c.CacheIntervalSeconds = cmp.Or(c.CacheIntervalSeconds, 30)
+	c.ClientTimeoutMillis = cmp.Or(c.ClientTimeoutMillis, 60000)
+	c.PaginateSize = cmp.Or(c.PaginateSize, 100)
 
 	if !strings.Contains(c.Address, "://") {
 		c.Address = "https://" + c.Address
@@ -75,9 +78,10 @@ func newAccount(c config.RegistryAccount, jobs *jobs, log *slog.Logger) (*accoun
 		return nil, fmt.Errorf("repositoriesRegex: %w", err)
 	}
 
+	interval := time.Duration(c.CacheIntervalSeconds) * time.Second
 	a := &account{
 		RegistryAccount: c, client: newClient(c, address), wanted: wanted,
-		policy:       &policy{jobs: jobs, log: log, interval: time.Duration(c.CacheIntervalSeconds) * time.Second, patience: patience},
+		policy:       &policy{jobs: jobs, log: log, interval: interval, callerWait: callerWait},
 		listings:     map[Kind]*memo[[]listed]{},
 		repositories: map[string]*repository{},
 	}

@@ -3,7 +3,8 @@
 // A listing is whole or it is an error. Igor starts a pipeline for every tag
 // that it has not seen, so a tag that was left out once would start one when it
 // came back. Nothing is listed until someone asks, and an answer is reused for
-// the account's cache interval.
+// the account's cache interval. A listing that outlasts its caller goes on in the
+// background, and is then kept up to date for as long as callers keep asking.
 package docker
 
 import (

@@ -44,15 +44,15 @@ func newClient(c config.RegistryAccount, address *url.URL) *client {
 	if c.InsecureRegistry {
 		transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true} //nolint:gosec // The operator asked for it.
 	}
-	polite := &politeTransport{next: transport}
+	retrying := &retryTransport{next: transport}
 	// A protocol's version is no part of the address, though Docker's own files write one.
 	base := strings.TrimRight(address.Path, "/")
 	base = strings.TrimSuffix(strings.TrimSuffix(base, "/v1"), "/v2")
 	signedIn := &login{settings: c, host: address.Host, tokens: auth.NewCache()}
 	return &client{
 		host: address.Host, base: base, plainHTTP: address.Scheme == "http", pageSize: c.PaginateSize, transport: transport,
-		lists:     &sender{&http.Client{Transport: polite, Timeout: timeout}, signedIn, base},
-		downloads: &sender{&http.Client{Transport: polite}, signedIn, base},
+		lists:     &sender{&http.Client{Transport: retrying, Timeout: timeout}, signedIn, base},
+		downloads: &sender{&http.Client{Transport: retrying}, signedIn, base},
 	}
 }
 
@@ -98,7 +98,8 @@ func (c *client) root() *remote.Registry {
 // every repository would then seem to be empty.
 func (c *client) checkBase(ctx context.Context) error {
 	if c.base != "" && fault.Is(classify(c.root().Ping(ctx)), fault.NotFound) {
-		return fault.New(fault.Invalid, "no registry answers at %s/v2/; if %s is a part of the repositories' names, take it out of the address",
+		return fault.New(fault.Invalid,
+			"no registry answers at %s/v2/; if %s is a part of the repositories' names, take it out of the address",
 			c.registry(), c.base)
 	}
 	return nil

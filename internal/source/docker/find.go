@@ -91,7 +91,8 @@ func (as *Accounts) Find(ctx context.Context, kind Kind, q Query) ([]spinnaker.T
 				if otherTag || !strings.Contains(a.reference(l.repository, t), q.Text) {
 					continue
 				}
-				if found = append(found, a.entry(kind, l.repository, t, q.IncludeDetails)); len(found) == q.Count {
+				found = append(found, a.entry(kind, l.repository, t, q.IncludeDetails))
+				if len(found) == q.Count {
 					return found, nil
 				}
 			}

@@ -79,7 +79,8 @@ func (l *login) runCommand(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		l.printed, l.printedAt = printed, time.Now()
+		l.printed = printed
+		l.printedAt = time.Now()
 	}
 	return l.printed, nil
 }

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// patience is how long a caller waits for a listing. Gate and Igor give up
+	// callerWait is how long a caller waits for a listing. Gate and Igor give up
 	// on a request not much later.
-	patience = 15 * time.Second
+	callerWait = 15 * time.Second
 	// afterFailure keeps a refusing registry from being asked on every request.
 	afterFailure   = 5 * time.Second
 	listingTimeout = time.Hour
-	// keepWarm is how long after its last request a slow listing is kept up to date.
-	keepWarm = 10 * time.Minute
+	// refreshFor is how long after its last request a slow listing is kept up to date.
+	refreshFor = 10 * time.Minute
 )
 
 // jobs runs listings apart from the requests that asked for them: a large
@@ -54,9 +54,9 @@ func (j *jobs) stop() {
 
 // policy is what the memos of one account share.
 type policy struct {
-	jobs               *jobs
-	log                *slog.Logger
-	interval, patience time.Duration
+	jobs                 *jobs
+	log                  *slog.Logger
+	interval, callerWait time.Duration
 }
 
 // memo holds the last whole result of load, and runs one load at a time.
@@ -91,7 +91,7 @@ func (m *memo[T]) get(ctx context.Context) (T, error) {
 	if loading != nil {
 		select {
 		case <-loading:
-		case <-time.After(m.patience):
+		case <-time.After(m.callerWait):
 		case <-ctx.Done():
 			return none, fault.Wrap(fault.Unavailable, ctx.Err())
 		}
@@ -147,7 +147,8 @@ func (m *memo[T]) run(ctx context.Context) (again time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	if m.err = err; err != nil {
+	m.err = err
+	if err != nil {
 		m.retryAt = now.Add(min(m.interval, afterFailure))
 	} else {
 		m.value = value
@@ -156,7 +157,7 @@ func (m *memo[T]) run(ctx context.Context) (again time.Time) {
 		took := now.Sub(began)
 		m.freshUntil = now.Add(max(m.interval-took, m.interval/2))
 		m.usableUntil = now.Add(2 * (m.interval + took))
-		if took >= m.patience && now.Sub(m.askedAt) < keepWarm {
+		if took >= m.callerWait && now.Sub(m.askedAt) < refreshFor {
 			again = m.freshUntil
 		}
 	}

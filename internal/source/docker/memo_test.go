@@ -21,7 +21,7 @@ type counted struct {
 
 func newCounted(t *testing.T, takes time.Duration) *counted {
 	t.Helper()
-	p := &policy{jobs: newJobs(), log: slog.New(slog.DiscardHandler), interval: 30 * time.Second, patience: patience}
+	p := &policy{jobs: newJobs(), log: slog.New(slog.DiscardHandler), interval: 30 * time.Second, callerWait: callerWait}
 	t.Cleanup(p.jobs.stop)
 	c := &counted{}
 	c.memo = newMemo(p, func(ctx context.Context) (int32, error) {
@@ -93,7 +93,7 @@ func TestASlowListingIsReadyForAPollThatComesSeldom(t *testing.T) {
 		for range 10 {
 			c.want(t, 2*time.Minute, "load ")
 		}
-		time.Sleep(keepWarm + time.Minute)
+		time.Sleep(refreshFor + time.Minute)
 		loads := c.loads.Load()
 		time.Sleep(time.Hour)
 		if c.loads.Load() != loads {

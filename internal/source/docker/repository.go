@@ -107,7 +107,8 @@ func (r *repository) examineOne(ctx context.Context, t *tag) error {
 	if !a.InspectDigests && !a.SortTagsByDate {
 		return nil
 	}
-	if t.details = (*r.known.Load())[digest]; t.details == nil {
+	t.details = (*r.known.Load())[digest]
+	if t.details == nil {
 		t.details, err = a.client.inspect(ctx, r.name, digest)
 	}
 	return err

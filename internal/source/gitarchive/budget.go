@@ -28,7 +28,8 @@ type lease struct {
 func (l *lease) take(n int64) error {
 	b := l.budget
 	if n < 0 || n > b.limit-l.taken {
-		return fault.New(fault.TooLarge, "the repository needs more than the %d bytes of memory that git fetches may use", b.limit)
+		return fault.New(fault.TooLarge,
+			"the repository needs more than the %d bytes of memory that git fetches may use", b.limit)
 	}
 	if b.used.Add(n) > b.limit {
 		b.used.Add(-n)

@@ -138,12 +138,16 @@ func advertised(refs *packp.AdvRefs, version string) (plumbing.Hash, bool) {
 	return plumbing.ZeroHash, false
 }
 
-func download(ctx context.Context, s session, refs *packp.AdvRefs, wants []plumbing.Hash, shallow bool, held *lease) (*pack, error) {
+func download(
+	ctx context.Context, s session, refs *packp.AdvRefs, wants []plumbing.Hash, shallow bool, held *lease,
+) (*pack, error) {
 	request := packp.NewUploadPackRequest()
 	request.Wants = wants
 	// Azure DevOps serves no client that lacks multi_ack_detailed. With nothing
 	// to negotiate, it changes nothing else.
-	options := []capability.Capability{capability.MultiACKDetailed, capability.OFSDelta, capability.Sideband64k, capability.NoProgress}
+	options := []capability.Capability{
+		capability.MultiACKDetailed, capability.OFSDelta, capability.Sideband64k, capability.NoProgress,
+	}
 	if shallow && refs.Capabilities.Supports(capability.Shallow) {
 		request.Depth = packp.DepthCommits(1)
 		options = append(options, capability.Shallow)

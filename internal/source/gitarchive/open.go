@@ -66,16 +66,22 @@ func ParseURL(text string) (*url.URL, error) {
 	if err != nil || !slices.Contains([]string{"http", "https", "ssh", "git"}, u.Scheme) || u.Hostname() == "" {
 		return nil, fault.New(fault.Invalid, "the reference must be an http, https, ssh or git URL, or git@HOST:PATH")
 	}
-	user := u.User.Username()
-	switch {
-	case u.RawQuery != "" || u.Fragment != "" || hasParent(u.Path) || strings.HasPrefix(u.Host, "-"):
-	case strings.HasPrefix(u.Scheme, "http"):
-		u.Path = cmp.Or(u.Path, "/")
-		return u, nil
-	case plainPath.MatchString(u.Path) && (user == "" || plainUser.MatchString(user)):
-		return u, nil
+	if !isPlainURL(u) {
+		return nil, fault.New(fault.Invalid,
+			"the reference has a query, a \"..\", a leading hyphen or a character that a clone URL may not have")
 	}
-	return nil, fault.New(fault.Invalid, "the reference has a query, a \"..\", a leading hyphen or a character that a clone URL may not have")
+	return u, nil
+}
+
+func isPlainURL(u *url.URL) bool {
+	if u.RawQuery != "" || u.Fragment != "" || hasParent(u.Path) || strings.HasPrefix(u.Host, "-") {
+		return false
+	}
+	if strings.HasPrefix(u.Scheme, "http") {
+		return true
+	}
+	user := u.User.Username()
+	return plainPath.MatchString(u.Path) && (user == "" || plainUser.MatchString(user))
 }
 
 // Open fetches the version, and returns it as a gzipped tar with no wrapping
@@ -97,7 +103,8 @@ func Open(ctx context.Context, remote Remote, r Request) (io.ReadCloser, error) 
 		defer close(done)
 		defer held.release()
 		// A reader that has stopped without closing must not pin the pack.
-		defer safe.AfterDone(ctx, func() { writer.CloseWithError(ctx.Err()) })()
+		stop := safe.AfterDone(ctx, func() { writer.CloseWithError(ctx.Err()) })
+		defer stop()
 		writer.CloseWithError(safe.Call(func() error { return a.write(writer) }))
 	})
 	return &piped{reader, done}, nil

@@ -37,7 +37,8 @@ func (c *Cloud) GoogleKey(email, tokenPath string) string {
 
 // goodForGKE reports whether scopes let GKE accept a token and see its email address.
 func goodForGKE(scopes string) bool {
-	return strings.Contains(scopes, "https://www.googleapis.com/auth/cloud-platform") && strings.Contains(scopes, "https://www.googleapis.com/auth/userinfo.email")
+	return strings.Contains(scopes, "https://www.googleapis.com/auth/cloud-platform") &&
+		strings.Contains(scopes, "https://www.googleapis.com/auth/userinfo.email")
 }
 
 // refuseGrant quotes the request, as a careless server would.
@@ -95,8 +96,10 @@ func (c *Cloud) googleImpersonation(w http.ResponseWriter, r *http.Request) {
 	email, named := strings.CutSuffix(r.PathValue("call"), ":generateAccessToken")
 	caller, err := c.find(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	var body struct{ Scope []string }
-	if !named || err != nil || json.NewDecoder(r.Body).Decode(&body) != nil || !goodForGKE(fmt.Sprint(body.Scope)) || strings.HasPrefix(email, "forbidden@") {
-		sendJSON(w, http.StatusForbidden, map[string]any{"error": map[string]any{"status": "PERMISSION_DENIED", "message": r.Header.Get("Authorization")}})
+	malformed := json.NewDecoder(r.Body).Decode(&body) != nil || !named
+	if malformed || err != nil || !goodForGKE(fmt.Sprint(body.Scope)) || strings.HasPrefix(email, "forbidden@") {
+		denial := map[string]any{"status": "PERMISSION_DENIED", "message": r.Header.Get("Authorization")}
+		sendJSON(w, http.StatusForbidden, map[string]any{"error": denial})
 		return
 	}
 	token, expires := c.issue(grant{who: caller.who + ">" + email})

@@ -19,16 +19,16 @@ const (
 	longestHold = time.Hour
 )
 
-// politeTransport retries what a busy registry turns away, and holds back all
+// retryTransport retries what a busy registry turns away, and holds back all
 // of an account's requests for as long as Retry-After says.
-type politeTransport struct {
+type retryTransport struct {
 	next http.RoundTripper
 
 	mu        sync.Mutex
 	holdUntil time.Time
 }
 
-func (t *politeTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *retryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	for attempt := 1; ; attempt++ {
 		if err := t.wait(req); err != nil {
 			return nil, err
@@ -46,7 +46,7 @@ func (t *politeTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-func (t *politeTransport) hold(d time.Duration) {
+func (t *retryTransport) hold(d time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if until := time.Now().Add(min(d, longestHold)); until.After(t.holdUntil) {
@@ -54,7 +54,7 @@ func (t *politeTransport) hold(d time.Duration) {
 	}
 }
 
-func (t *politeTransport) wait(req *http.Request) error {
+func (t *retryTransport) wait(req *http.Request) error {
 	t.mu.Lock()
 	left := time.Until(t.holdUntil)
 	t.mu.Unlock()
