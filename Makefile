@@ -23,12 +23,12 @@ build: ## Build bin/clouddriver
 run: build ## Serve the contexts of your own kubeconfig
 	bin/clouddriver serve --log-format text $(ARGS)
 
-demo: build ## Deploy to two throw-away clusters; ARGS=--stay keeps them up
+demo: build ## Deploy to two throw-away clusters; ARGS=--stay keeps them up, ARGS=--empty only starts them
 	@.ci/tools $(CLUSTER)
 	@go run ./internal/testing/demo --binary bin/clouddriver $(ARGS)
 
 tools: ## Install the programs that the tests need
-	@.ci/tools $(CLUSTER) mysqld helm rclone docker-registry chromium
+	@.ci/tools $(CLUSTER) mysqld helm rclone docker-registry chromium kubectl curl jq openssl
 
 test: tools ## Run the tests, on two shared control planes and MySQL
 	$(TESTBED) go test -vet=off -parallel 4 $(or $(ARGS),./...)

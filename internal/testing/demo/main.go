@@ -26,14 +26,13 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
-var accounts = []string{"cluster-a", "cluster-b"}
-
 func main() {
 	binary := flag.String("binary", "bin/clouddriver", "the service's binary")
 	stay := flag.Bool("stay", false, "keep everything up until interrupted")
+	empty := flag.Bool("empty", false, "only start two empty clusters for the guides, until interrupted")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *binary, *stay)
+	err := run(ctx, *binary, *stay, *empty)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -41,19 +40,28 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, binary string, stay bool) (err error) {
+func run(ctx context.Context, binary string, stay, empty bool) (err error) {
 	dir, err := os.MkdirTemp("", "clouddriver-demo")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	fmt.Println("Starting two control planes, and the service on SQLite...")
+	accounts := []string{"cluster-a", "cluster-b"}
+	if empty {
+		accounts = []string{"staging", "prod"}
+	}
+	fmt.Println("Starting two control planes...")
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	stopClusters, err := startClusters(ctx, dir, kubeconfig)
+	stopClusters, err := startClusters(ctx, accounts, dir, kubeconfig)
 	defer stopClusters()
 	if err != nil {
 		return err
+	}
+	if empty {
+		fmt.Printf("\nIn other terminals:\n  export KUBECONFIG=%s\nCtrl-C cleans up.\n", kubeconfig)
+		<-ctx.Done()
+		return nil
 	}
 	service, err := testbed.NewReplica(binary, filepath.Join(dir, "clouddriver.log"),
 		[]string{"--kubeconfig", kubeconfig, "--database", "sqlite://" + filepath.Join(dir, "clouddriver.db")})
@@ -84,7 +92,7 @@ func run(ctx context.Context, binary string, stay bool) (err error) {
 }
 
 // startClusters returns what stops them, even with an error.
-func startClusters(ctx context.Context, dir, kubeconfig string) (stop func(), err error) {
+func startClusters(ctx context.Context, accounts []string, dir, kubeconfig string) (stop func(), err error) {
 	clusters, contexts := make([]*testbed.Cluster, len(accounts)), make([]testbed.Context, len(accounts))
 	var group errgroup.Group
 	for i, name := range accounts {

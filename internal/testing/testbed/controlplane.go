@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 
@@ -123,16 +122,7 @@ func (p *controlPlane) startEtcd(ctx context.Context) (string, error) {
 }
 
 func (p *controlPlane) etcdAnswers(ctx context.Context) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.etcdURL+"/version", nil)
-	if err != nil {
-		return err
-	}
-	req.Close = true
-	reply, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	return reply.Body.Close()
+	return answers(ctx, p.etcdURL+"/version")
 }
 
 func (p *controlPlane) startAPIServer(ctx context.Context, cluster *Cluster, port, etcdURL string) (err error) {

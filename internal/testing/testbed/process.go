@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -153,6 +154,29 @@ func freePort() (string, error) {
 		lastErr = err
 	}
 	return "", fmt.Errorf("find a free port: %w", lastErr)
+}
+
+// FreeAddress returns a loopback address for a server to listen on.
+func FreeAddress() (string, error) {
+	port, err := freePort()
+	return net.JoinHostPort(loopback, port), err
+}
+
+// answers fails unless a GET of url gives 200.
+func answers(ctx context.Context, url string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	req.Close = true
+	reply, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode != http.StatusOK {
+		err = errors.New(reply.Status)
+	}
+	return errors.Join(err, reply.Body.Close())
 }
 
 // prepareDir creates dir and returns it as an absolute path, without the

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,11 +55,10 @@ type Replica struct {
 // NewReplica readies `binary serve` with further arguments and variables
 // (NAME=value), and with its log in the file at logPath. Call Start to run it.
 func NewReplica(binary, logPath string, args []string, variables ...string) (*Replica, error) {
-	port, err := freePort()
+	address, err := FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	address := net.JoinHostPort(loopback, port)
 	return &Replica{URL: "http://" + address, server: &process{
 		path: binary, args: append([]string{"serve", "--listen=" + address}, args...), log: logPath,
 		// Its memory is measured, so it collects garbage as it would in production.
@@ -71,21 +68,7 @@ func NewReplica(binary, logPath string, args []string, variables ...string) (*Re
 
 // Start returns once the replica is ready. If it exits first, the error quotes its log.
 func (r *Replica) Start(ctx context.Context) error {
-	return r.server.start(ctx, func(ctx context.Context) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL+"/ready", nil)
-		if err != nil {
-			return err
-		}
-		req.Close = true
-		reply, err := http.DefaultClient.Do(req)
-		if err != nil {
-			return err
-		}
-		if reply.StatusCode != http.StatusOK {
-			err = errors.New(reply.Status)
-		}
-		return errors.Join(err, reply.Body.Close())
-	})
+	return r.server.start(ctx, func(ctx context.Context) error { return answers(ctx, r.URL+"/ready") })
 }
 
 // Kill is kill -9. It does nothing to a replica that is not running.
