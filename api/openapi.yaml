@@ -563,7 +563,7 @@ paths:
   /v1/drift:
     get:
       summary: Workloads that differ between accounts, or are not as they should be
-      description: An account that is named must have every workload that the others have.
+      description: An account that is named must have every workload that the others have. If none has any in the application or namespace, one item with no name says so, whichever kinds count.
       parameters:
         - {name: only, in: query, description: "The kinds of difference that count, joined with commas.", example: "image,rollout", schema: {type: string}}
         - {name: ignore, in: query, description: "Config, containers and workloads that may differ, joined with commas.", example: "configMap/region,container/proxy", schema: {type: string}}

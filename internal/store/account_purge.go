@@ -32,22 +32,3 @@ func (s *Store) PurgeAccount(ctx context.Context, account string) (purged Purged
 	}
 	return purged, s.purgeManifests(ctx, s.Now())
 }
-
-// deleteEach runs statements on the ids that a query finds, a batch at a time, and counts those.
-func (s *Store) deleteEach(ctx context.Context, query, account string, statements ...string) (count int64, err error) {
-	for {
-		ids, err := list[string](ctx, s.engine, query+` LIMIT ?`, account, batch)
-		if err != nil {
-			return count, err
-		}
-		for _, statement := range statements {
-			if err := s.execIn(ctx, ids, statement); err != nil {
-				return count, err
-			}
-		}
-		count += int64(len(ids))
-		if len(ids) < batch {
-			return count, nil
-		}
-	}
-}

@@ -55,6 +55,9 @@ type Version struct {
 	DeletedAt int64 `db:"deleted_at"`
 }
 
+// IsIntact reports whether live content with that digest is what was deployed.
+func (v Version) IsIntact(digest string) bool { return digest == v.Digest || digest == v.StoredDigest }
+
 // API returns the row in the form of the /v1 routes.
 func (v Version) API(current bool) apiv1.Artifact {
 	return apiv1.Artifact{
@@ -108,7 +111,7 @@ func (s *Store) saveVersions(ctx context.Context, tx *sqlx.Tx, versions []Versio
 	})
 	rows := make([][]any, len(versions))
 	for i, v := range versions {
-		rows[i] = []any{v.Account, v.Name, string(v.Kind), v.Namespace, v.Number, v.UID, v.Digest, clip(v.Application),
+		rows[i] = []any{v.Account, v.Name, string(v.Kind), v.Namespace, v.Number, v.UID, v.Digest, Clip(v.Application),
 			v.TaskID, v.User, v.CreatedAt, v.DeployedAt, v.WrittenAt, v.Deploys, v.AloneAt, v.StoredDigest, v.SeenAt, v.DeletedAt}
 	}
 	return s.upsert(ctx, tx, "cd_artifacts ("+versionColumns+")", mergeVersion, rows)
@@ -117,8 +120,8 @@ func (s *Store) saveVersions(ctx context.Context, tx *sqlx.Tx, versions []Versio
 // MaxText is the longest user, application or request id that is stored.
 const MaxText = 255
 
-// clip fits text that came from a cluster, where it cannot be refused.
-func clip(text string) string { return clipTo(text, MaxText) }
+// Clip cuts to MaxText a text that came from a cluster, where it cannot be refused.
+func Clip(text string) string { return clipTo(text, MaxText) }
 
 // SaveVersions records what was seen in a cluster outside any task.
 func (s *Store) SaveVersions(ctx context.Context, versions []Version) error {
@@ -133,7 +136,9 @@ func (s *Store) SaveVersions(ctx context.Context, versions []Version) error {
 // that no number is given out twice. It also returns the Name and Digest of what
 // other tasks have reserved. One statement reads both, so a version whose task
 // is just ending is in one or the other.
-func (s *Store) FamiliesAndReservations(ctx context.Context, account string, kind manifest.Kind, namespace string, families map[string]string, exceptTask string) (versions []Version, reserved []Pin, err error) {
+func (s *Store) FamiliesAndReservations(
+	ctx context.Context, account string, kind manifest.Kind, namespace string, families map[string]string, exceptTask string,
+) (versions []Version, reserved []Pin, err error) {
 	const family = `account = ? AND kind = ? AND namespace = ? AND name IN (?)`
 	for names := range slices.Chunk(slices.Collect(maps.Keys(families)), batch) {
 		keys := make([]string, len(names))
@@ -176,6 +181,21 @@ func (s *Store) Recorded(ctx context.Context, key VersionKey) (*Version, error) 
 		return nil, err
 	}
 	return &rows[0], nil
+}
+
+// VersionsAt returns the rows that the store has of some versions, deleted or not.
+func (s *Store) VersionsAt(ctx context.Context, keys []VersionKey) (map[VersionKey]Version, error) {
+	args := make([][]any, len(keys))
+	for i, k := range keys {
+		args[i] = []any{k.Account, k.Name, string(k.Kind), k.Namespace, k.Number}
+	}
+	rows, err := listAny[Version](ctx, s.engine, `SELECT `+versionColumns+` FROM cd_artifacts `+s.byIndex(s.artifactsKey)+` WHERE `,
+		`(account = ? AND name = ? AND kind = ? AND namespace = ? AND number = ?)`, args)
+	byKey := make(map[VersionKey]Version, len(rows))
+	for _, row := range rows {
+		byKey[row.VersionKey] = row
+	}
+	return byKey, err
 }
 
 // isCurrent is version.Current in SQL, for the row named a. A test holds the two together.

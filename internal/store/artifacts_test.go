@@ -95,6 +95,23 @@ func TestADigestIsGivenOnlyWhenItIsCertain(t *testing.T) {
 	})
 }
 
+func TestManyVersionsAreReadByTheirKeys(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, s fixture) {
+		keys, want := []VersionKey{version("absent", 0, 1).VersionKey}, map[VersionKey]Version{}
+		rows := []Version{version("other", 0, 1)}
+		for number := range 120 {
+			row := version("prefs", number, 1)
+			rows = append(rows, row)
+			keys = append(keys, row.VersionKey)
+			want[row.VersionKey] = row
+		}
+		s.save(rows...)
+		got, err := s.VersionsAt(t.Context(), keys)
+		must(t, err)
+		equal(t, got, want)
+	})
+}
+
 func TestTheCurrentVersionIsTheLiveOneDeployedLast(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, s fixture) {
 		current := func(f ArtifactFilter) (references []string) {

@@ -54,12 +54,9 @@ func (s *Store) Claim(ctx context.Context, c Candidate, owner string, lease time
 	if err := s.checkUnlocked(ctx, c); err != nil {
 		return Lease{}, err
 	}
-	won, err := s.exec(ctx, `UPDATE cd_tasks SET crashes = `+crashesAtClaim+`, state = ?, attempt = attempt + 1, owner = ?,
+	err := lostIfNone(s.exec(ctx, `UPDATE cd_tasks SET crashes = `+crashesAtClaim+`, state = ?, attempt = attempt + 1, owner = ?,
 		advanced_at = `+s.now+`, lease_until = `+s.now+` + ? WHERE id = ? AND attempt = ? AND lease_until < `+s.now,
-		string(apiv1.TaskRunning), owner, lease.Milliseconds(), c.ID, c.Attempt)
-	if err == nil && won == 0 {
-		err = ErrLeaseLost
-	}
+		string(apiv1.TaskRunning), owner, lease.Milliseconds(), c.ID, c.Attempt))
 	return Lease{c.ID, c.Attempt + 1}, err
 }
 
@@ -133,13 +130,10 @@ func (s *Store) Abandon(ctx context.Context, c Candidate, at time.Time, o Outcom
 		return err
 	}
 	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error {
-		ended, err := execCounting(ctx, tx, `UPDATE cd_tasks SET `+finishing+` WHERE id = ? AND attempt = ? AND lease_until < `+s.now,
-			string(apiv1.TaskFailed), string(apiv1.RevisionFailed), at.UnixMilli(), []byte(o.Report), []byte(o.Results), c.ID, c.Attempt)
+		err := lostIfNone(execCounting(ctx, tx, `UPDATE cd_tasks SET `+finishing+` WHERE id = ? AND attempt = ? AND lease_until < `+s.now,
+			string(apiv1.TaskFailed), string(apiv1.RevisionFailed), at.UnixMilli(), []byte(o.Report), []byte(o.Results), c.ID, c.Attempt))
 		if err != nil {
 			return err
-		}
-		if ended == 0 {
-			return ErrLeaseLost
 		}
 		l := Lease{c.ID, c.Attempt}
 		if err := dropPins(ctx, tx, l); err != nil {

@@ -50,7 +50,8 @@ func (s *Store) Deployments(ctx context.Context, keys []DeploymentKey) (map[Depl
 	byWorkload, byPlace := map[DeploymentKey][]string{}, map[DeploymentKey][]string{}
 	for _, key := range keys {
 		workload, place := DeploymentKey{Ref: key.Ref}, DeploymentKey{key.Account, key.Named("")}
-		byWorkload[workload], byPlace[place] = append(byWorkload[workload], key.Account), append(byPlace[place], key.Name)
+		byWorkload[workload] = append(byWorkload[workload], key.Account)
+		byPlace[place] = append(byPlace[place], key.Name)
 	}
 	groups, fixed, varying := byWorkload, "name", "account"
 	if len(byPlace) < len(byWorkload) {
@@ -77,4 +78,40 @@ func (s *Store) DeployedKinds(ctx context.Context, account, namespace string) ([
 	where.add("account = ?", account)
 	where.equal("namespace", namespace)
 	return list[manifest.Kind](ctx, s.engine, `SELECT DISTINCT kind FROM cd_deployments`+where.String(), where.args...)
+}
+
+// KindPlace is a kind in one namespace, which is empty for a cluster-scoped one.
+type KindPlace struct {
+	Kind      manifest.Kind `db:"kind"`
+	Namespace string        `db:"namespace"`
+}
+
+// KindPlaces returns the kinds that have ever named config or an image when they
+// were deployed to an account, and where.
+func (s *Store) KindPlaces(ctx context.Context, account string) ([]KindPlace, error) {
+	return list[KindPlace](ctx, s.engine, `SELECT DISTINCT namespace, kind FROM cd_deployments WHERE account = ? ORDER BY namespace, kind`, account)
+}
+
+// Presence says that an application has been deployed to an account.
+type Presence struct {
+	Application string `db:"application"`
+	Account     string `db:"account"`
+}
+
+// Presences returns the applications that revisions and live versions have put into some accounts.
+func (s *Store) Presences(ctx context.Context, accounts []string) ([]Presence, error) {
+	deployed, err := listIn[Presence](ctx, s.engine, accounts,
+		`SELECT DISTINCT account, application FROM cd_revisions `+s.byIndex("cd_revisions_history")+` WHERE account IN (?)`)
+	if err != nil {
+		return nil, err
+	}
+	versioned, err := listIn[Presence](ctx, s.engine, accounts, `SELECT DISTINCT account, application FROM cd_artifacts WHERE deleted_at = 0 AND account IN (?)`)
+	return slices.DeleteFunc(append(deployed, versioned...), func(p Presence) bool { return p.Application == "" }), err
+}
+
+// DeployedNamespaces returns the namespaces in which an account has been given
+// a workload or a version.
+func (s *Store) DeployedNamespaces(ctx context.Context, account string) ([]string, error) {
+	return list[string](ctx, s.engine,
+		`SELECT namespace FROM cd_deployments WHERE account = ? UNION SELECT namespace FROM cd_artifacts WHERE account = ?`, account, account)
 }

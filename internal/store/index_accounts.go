@@ -121,11 +121,8 @@ func (s *Store) PassAccounts(ctx context.Context, accounts []string, from Observ
 
 // fenceIndex updates the account's row, and holds it, if the lease still does.
 func fenceIndex(ctx context.Context, db execer, l IndexLease, assignments string, args ...any) error {
-	matched, err := execCounting(ctx, db, `UPDATE cd_index_accounts SET `+assignments+` WHERE account = ? AND lease = ?`, append(args, l.Account, l.Token)...)
-	if err == nil && matched == 0 {
-		return ErrLeaseLost
-	}
-	return err
+	return lostIfNone(execCounting(ctx, db, `UPDATE cd_index_accounts SET `+assignments+` WHERE account = ? AND lease = ?`,
+		append(args, l.Account, l.Token)...))
 }
 
 // SaveIndexState fails with ErrLeaseLost if the account has another observer.
@@ -145,14 +142,17 @@ func (s *Store) ForgetIndexAccount(ctx context.Context, l IndexLease) error {
 // PurgeIndex deletes, a batch at a time, the history that ended before a time, and
 // the observers that have stopped and have no accounts.
 func (s *Store) PurgeIndex(ctx context.Context, before time.Time) error {
-	for more := true; more; {
+	for {
 		var last sql.NullInt64
-		err := s.get(ctx, &last, `SELECT MAX(ended_at) FROM (SELECT ended_at FROM cd_index_history WHERE ended_at < ? ORDER BY ended_at LIMIT ?) AS oldest`,
-			before.UnixMilli(), batch)
-		if more = last.Valid; err == nil && more {
-			_, err = s.exec(ctx, `DELETE FROM cd_index_history WHERE ended_at <= ?`, last.Int64)
-		}
+		err := s.get(ctx, &last, `SELECT MAX(ended_at) FROM
+			(SELECT ended_at FROM cd_index_history WHERE ended_at < ? ORDER BY ended_at LIMIT ?) AS oldest`, before.UnixMilli(), batch)
 		if err != nil {
+			return err
+		}
+		if !last.Valid {
+			break
+		}
+		if _, err := s.exec(ctx, `DELETE FROM cd_index_history WHERE ended_at <= ?`, last.Int64); err != nil {
 			return err
 		}
 	}

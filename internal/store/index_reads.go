@@ -105,6 +105,16 @@ func (s *Store) ObjectsFrom(ctx context.Context, account string, ref manifest.Re
 		WHERE account = ? AND kind = ? AND namespace = ? AND name >= ? AND name < ?`, account, string(ref.Kind), ref.Namespace, ref.Name, ref.Name+"-w")
 }
 
+// IndexedVersions returns the rows of IndexObjects that some versions have.
+func (s *Store) IndexedVersions(ctx context.Context, keys []VersionKey) ([]IndexRow, error) {
+	args := make([][]any, len(keys))
+	for i, k := range keys {
+		args[i] = []any{k.Account, string(k.Kind), k.Namespace, k.Reference()}
+	}
+	return listAny[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM cd_index_objects `+s.byPrimaryKey+` WHERE `,
+		`(account = ? AND kind = ? AND namespace = ? AND name = ?)`, args)
+}
+
 // Stretch is a row of IndexHistory.
 type Stretch struct {
 	IndexRow

@@ -58,18 +58,11 @@ func (s *Store) IndexRows(ctx context.Context, table IndexTable, part IndexPart)
 	if table == IndexObjects && len(part.Kinds) > 0 {
 		where.add("kind IN (?)", part.Kinds)
 	}
+	query := `SELECT ` + indexColumns + ` FROM ` + from + where.String()
 	if part.Namespaces == nil {
-		return list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM `+from+where.String(), where.args...)
+		return list[IndexRow](ctx, s.engine, query, where.args...)
 	}
-	var all []IndexRow
-	for chunk := range slices.Chunk(part.Namespaces, batch) {
-		rows, err := list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM `+from+where.String()+` AND namespace IN (?)`, append(slices.Clip(where.args), chunk)...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
-	}
-	return all, nil
+	return listIn[IndexRow](ctx, s.engine, part.Namespaces, query+` AND namespace IN (?)`, where.args...)
 }
 
 // CountIndexRows returns how many rows IndexRows has for a whole account.
@@ -130,27 +123,24 @@ func (s *Store) ChangeIndex(ctx context.Context, l IndexLease, changes []IndexCh
 }
 
 func endIndexRows(ctx context.Context, tx *sqlx.Tx, account string, changes []IndexChange, at int64) error {
-	type shelf struct {
+	type group struct {
 		table IndexTable
 		manifest.Ref
 	}
-	names := map[shelf][]string{}
+	names := map[group][]string{}
 	for _, c := range changes {
 		if c.Was && (!c.Is || c.Table == IndexHistory) {
-			key := shelf{c.Table, c.Ref().Named("")}
+			key := group{c.Table, c.Ref().Named("")}
 			names[key] = append(names[key], c.Name)
 		}
 	}
-	for key, ofShelf := range names {
+	for key, ofGroup := range names {
 		statement, args := `DELETE FROM `+string(key.table)+` WHERE`, []any{}
 		if key.table == IndexHistory {
 			statement, args = `UPDATE cd_index_history SET ended_at = ? WHERE ended_at = ? AND`, []any{at, stillSo}
 		}
-		statement, args, err := sqlx.In(statement+` account = ? AND namespace = ? AND kind = ? AND name IN (?)`,
-			append(args, account, key.Namespace, string(key.Kind), ofShelf)...)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, statement, args...)
-		}
+		err := execInTx(ctx, tx, ofGroup, statement+` account = ? AND namespace = ? AND kind = ? AND name IN (?)`,
+			append(args, account, key.Namespace, string(key.Kind))...)
 		if err != nil {
 			return err
 		}
@@ -175,7 +165,8 @@ func (s *Store) putIndexRows(ctx context.Context, tx *sqlx.Tx, account string, c
 	for table, ofTable := range rows {
 		columns, assignments := indexColumns, "application = new.application, text = new.text, detail = new.detail"
 		if table == IndexHistory {
-			columns, assignments = columns+", began_at, ended_at", assignments+", ended_at = new.ended_at"
+			columns += ", began_at, ended_at"
+			assignments += ", ended_at = new.ended_at"
 		}
 		// SQLite's driver takes the square of a statement's arguments to bind them.
 		for chunk := range slices.Chunk(ofTable, 50) {

@@ -20,14 +20,18 @@ type Lease struct {
 	Attempt int
 }
 
-// fenced updates the task's row if the lease still holds it.
-func fenced(ctx context.Context, db execer, l Lease, assignments string, args ...any) error {
-	matched, err := execCounting(ctx, db, `UPDATE cd_tasks SET `+assignments+` WHERE id = ? AND attempt = ? AND state = ?`,
-		append(args, l.TaskID, l.Attempt, string(apiv1.TaskRunning))...)
+// lostIfNone takes the result of an update whose condition is a lease.
+func lostIfNone(matched int64, err error) error {
 	if err == nil && matched == 0 {
 		return ErrLeaseLost
 	}
 	return err
+}
+
+// fenced updates the task's row if the lease still holds it.
+func fenced(ctx context.Context, db execer, l Lease, assignments string, args ...any) error {
+	return lostIfNone(execCounting(ctx, db, `UPDATE cd_tasks SET `+assignments+` WHERE id = ? AND attempt = ? AND state = ?`,
+		append(args, l.TaskID, l.Attempt, string(apiv1.TaskRunning))...))
 }
 
 func (s *Store) update(ctx context.Context, l Lease, assignments string, args ...any) error {
@@ -144,7 +148,8 @@ func (s *Store) End(ctx context.Context, l Lease, e Ending) error {
 		assignments = `step = step + 1, plan = NULL, progress = NULL, report = COALESCE(report, ?)`
 		args = []any{[]byte("{}")}
 	}
-	if last && e.Step == 0 && e.Unpinned && pieces == nil && len(e.Versions) == 0 && len(e.Deployments) == 0 && len(e.Revisions) == 0 {
+	hasRows := pieces != nil || len(e.Versions) > 0 || len(e.Deployments) > 0 || len(e.Revisions) > 0
+	if last && e.Step == 0 && e.Unpinned && !hasRows {
 		return s.update(ctx, l, assignments, args...)
 	}
 	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error {

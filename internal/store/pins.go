@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -13,8 +12,8 @@ import (
 
 // Pins and removals keep a cleanup from deleting what a deploy binds.
 //
-// A deploy commits its pins and then calls WithdrawRemovals. A cleanup commits its
-// proposal and then calls Pinners. Each reads after it has written, so at least
+// A deploy commits its pins and then calls WithdrawRemovals. A cleanup commits
+// its proposal and then calls Pinners. Each reads after it has written, so at least
 // one sees the other: either the cleanup keeps the object, or the deploy
 // withdraws the proposal, or the proposal is already final and the deploy plans
 // again without the object. Both name objects by UID, which holds between
@@ -107,7 +106,7 @@ func (s *Store) ForgetRemovals(ctx context.Context, uids []string) error {
 func (s *Store) ProposeRemoval(ctx context.Context, l Lease, uids []string) error {
 	var rows [][]any
 	for _, uid := range slices.Sorted(slices.Values(uids)) {
-		rows = append(rows, []any{uid, l.TaskID, 0, time.Now().UnixMilli()})
+		rows = append(rows, []any{uid, l.TaskID, 0, s.Now().UnixMilli()})
 	}
 	return s.underLease(ctx, l, func(ctx context.Context, tx *sqlx.Tx) error {
 		return s.upsert(ctx, tx, "cd_removals (uid, task_id, final, created_at)", "final = final", rows)
@@ -169,15 +168,6 @@ func (s *Store) changeRemovals(ctx context.Context, l Lease, uids []string, stat
 		return nil
 	}
 	return s.underLease(ctx, l, func(ctx context.Context, tx *sqlx.Tx) error {
-		for chunk := range slices.Chunk(slices.Sorted(slices.Values(uids)), batch) {
-			query, args, err := sqlx.In(statement+` WHERE task_id = ? AND uid IN (?)`, l.TaskID, chunk)
-			if err != nil {
-				return err
-			}
-			if _, err := tx.ExecContext(ctx, query, args...); err != nil {
-				return err
-			}
-		}
-		return nil
+		return execInTx(ctx, tx, slices.Sorted(slices.Values(uids)), statement+` WHERE task_id = ? AND uid IN (?)`, l.TaskID)
 	})
 }

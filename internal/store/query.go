@@ -119,6 +119,21 @@ func listIn[T any](ctx context.Context, e *engine, items []string, query string,
 	return all, nil
 }
 
+// listAny is list for a query that ends in WHERE, and selects the rows that match a clause
+// with any one of some sets of arguments. Either engine makes one seek for each.
+func listAny[T any](ctx context.Context, e *engine, query, clause string, keys [][]any) ([]T, error) {
+	const keysAtOnce = 50
+	var all []T
+	for chunk := range slices.Chunk(keys, keysAtOnce) {
+		rows, err := list[T](ctx, e, query+clause+strings.Repeat(" OR "+clause, len(chunk)-1), slices.Concat(chunk...)...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rows...)
+	}
+	return all, nil
+}
+
 // write is attempt for work that uses the writer.
 func (e *engine) write(ctx context.Context, work func(context.Context) error) error {
 	err := attempt(ctx, func(ctx context.Context) error {
@@ -156,6 +171,39 @@ func (e *engine) execIn(ctx context.Context, items []string, statement string, a
 		}
 	}
 	return nil
+}
+
+// execInTx is execIn within a transaction.
+func execInTx(ctx context.Context, tx *sqlx.Tx, items []string, statement string, args ...any) error {
+	for chunk := range slices.Chunk(items, batch) {
+		query, args, err := sqlx.In(statement, append(slices.Clip(args), chunk)...)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, query, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteEach runs statements on the ids that a query with one argument finds, a batch at a time, and counts those.
+func (e *engine) deleteEach(ctx context.Context, query string, arg any, statements ...string) (count int64, err error) {
+	for {
+		ids, err := list[string](ctx, e, query+` LIMIT ?`, arg, batch)
+		if err != nil {
+			return count, err
+		}
+		for _, statement := range statements {
+			if err := e.execIn(ctx, ids, statement); err != nil {
+				return count, err
+			}
+		}
+		count += int64(len(ids))
+		if len(ids) < batch {
+			return count, nil
+		}
+	}
 }
 
 // execer is a pool or a transaction.
@@ -236,65 +284,4 @@ func insert(ctx context.Context, tx *sqlx.Tx, into, suffix string, rows [][]any)
 		}
 	}
 	return nil
-}
-
-// conditions builds a WHERE clause.
-type conditions struct {
-	clauses []string
-	args    []any
-}
-
-func (c *conditions) add(clause string, args ...any) {
-	c.clauses, c.args = append(c.clauses, clause), append(c.args, args...)
-}
-
-// with returns a copy that has one more clause.
-func (c *conditions) with(clause string, args ...any) conditions {
-	return conditions{append(slices.Clip(c.clauses), clause), append(slices.Clip(c.args), args...)}
-}
-
-// between selects by an id that sorts as its time does. The ids are left out, and the times are not. Each may be unset.
-func (c *conditions) between(id, after, before string, since, until time.Time) {
-	if !since.IsZero() {
-		after = max(after, firstID(since))
-	}
-	if end := firstID(until.Add(time.Millisecond)); !until.IsZero() && (before == "" || end < before) {
-		before = end
-	}
-	if after != "" {
-		c.add(id+" > ?", after)
-	}
-	if before != "" {
-		c.add(id+" < ?", before)
-	}
-}
-
-// equal adds column = value, unless value is empty.
-func (c *conditions) equal(column, value string) {
-	if value != "" {
-		c.add(column+" = ?", value)
-	}
-}
-
-func (c *conditions) String() string {
-	if len(c.clauses) == 0 {
-		return ""
-	}
-	return " WHERE " + strings.Join(c.clauses, " AND ")
-}
-
-// after selects the rows that sort after values. Each engine seeks an index
-// for only one spelling of that.
-func (e *engine) after(c *conditions, columns []string, values ...any) {
-	if e.comparesRows {
-		c.add("("+strings.Join(columns, ", ")+") > (?"+strings.Repeat(", ?", len(columns)-1)+")", values...)
-		return
-	}
-	last := len(columns) - 1
-	clause, args := columns[last]+" > ?", values[last:]
-	for i := last - 1; i >= 0; i-- {
-		clause = fmt.Sprintf("(%[1]s > ? OR %[1]s = ? AND %[2]s)", columns[i], clause)
-		args = append([]any{values[i], values[i]}, args...)
-	}
-	c.add(clause, args...)
 }

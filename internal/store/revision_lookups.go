@@ -8,12 +8,8 @@ import (
 )
 
 // NewestByTerm returns the id of the newest revision that each term finds, if it finds any.
-func (s *Store) NewestByTerm(ctx context.Context, terms []string) (map[string]string, error) {
-	return s.NewestByTermAt(ctx, terms, time.Time{})
-}
-
-// NewestByTermAt is NewestByTerm among the revisions that had been accepted by a time, unless that is zero.
-func (s *Store) NewestByTermAt(ctx context.Context, terms []string, at time.Time) (map[string]string, error) {
+// Unless at is zero, only the revisions that had been accepted by then count.
+func (s *Store) NewestByTerm(ctx context.Context, terms []string, at time.Time) (map[string]string, error) {
 	byHash := make(map[string]string, len(terms))
 	for _, term := range terms {
 		byHash[hashTerm(term)] = term

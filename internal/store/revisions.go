@@ -41,6 +41,12 @@ type Revision struct {
 	Record Blob `db:"record"`
 }
 
+// TaskID returns the task that made the revision.
+func (r Revision) TaskID() string {
+	id, _, _ := strings.Cut(r.ID, ".")
+	return id
+}
+
 // NewRevision is a revision with all that is stored beside it.
 type NewRevision struct {
 	Revision
@@ -68,7 +74,7 @@ func hashTerm(term string) string {
 
 func addRevision(ctx context.Context, tx *sqlx.Tx, r *NewRevision) error {
 	_, err := execCounting(ctx, tx, `INSERT INTO cd_revisions (`+revisionColumns+`) VALUES (?`+strings.Repeat(", ?", 14)+`)`,
-		r.ID, r.Operation, r.Account, clip(r.Application), r.Release, r.User, r.Proof, clip(r.Execution), r.CreatedAt,
+		r.ID, r.Operation, r.Account, Clip(r.Application), r.Release, r.User, r.Proof, Clip(r.Execution), r.CreatedAt,
 		string(r.Outcome), clipTo(r.Reason, longestReason), r.Watched, r.Digest, r.Manifests, []byte(r.Record))
 	if err != nil {
 		return err
@@ -85,7 +91,7 @@ func (s *Store) Revision(ctx context.Context, id string) (*Revision, error) {
 	var r Revision
 	err := s.get(ctx, &r, `SELECT `+revisionColumns+` FROM cd_revisions WHERE id = ?`, id)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil, fault.New(fault.NotFound, "revision %s does not exist; 'clouddriver history' and GET /v1/revisions list those that do", clip(id))
+		return nil, fault.New(fault.NotFound, "revision %s does not exist; 'clouddriver history' and GET /v1/revisions list those that do", Clip(id))
 	}
 	return &r, err
 }
@@ -133,7 +139,8 @@ func (s *Store) Revisions(ctx context.Context, f RevisionFilter) ([]Revision, er
 		sees: func(r Revision) bool { return f.Sight.Account(r.Account) && f.Sight.seesApplication(r.Application) },
 		walk: func(after *Revision, limit int) ([]Revision, error) {
 			rest := f
-			if rest.Limit = limit; after != nil {
+			rest.Limit = limit
+			if after != nil {
 				rest.Before = after.ID
 			}
 			return s.walkRevisions(ctx, rest)
@@ -215,8 +222,8 @@ func (s *Store) SaveOutcomes(ctx context.Context, revisions []Revision) error {
 		for _, r := range revisions {
 			_, err := tx.ExecContext(ctx, `UPDATE cd_revisions SET outcome = ?, reason = ?, watched = 0 WHERE id = ? AND outcome = ?`,
 				string(r.Outcome), clipTo(r.Reason, longestReason), r.ID, string(apiv1.RevisionApplied))
-			if taskID, _, _ := strings.Cut(r.ID, "."); err == nil {
-				err = judgeTask(ctx, tx, taskID)
+			if err == nil {
+				err = judgeTask(ctx, tx, r.TaskID())
 			}
 			if err != nil {
 				return err
@@ -243,7 +250,8 @@ func (s *Store) PurgeRevisions(ctx context.Context, before time.Time, keep int) 
 		if err != nil {
 			return purged, err
 		}
-		if purged += len(ids); len(ids) < batch {
+		purged += len(ids)
+		if len(ids) < batch {
 			return purged, s.purgeManifests(ctx, before)
 		}
 		after = ids[len(ids)-1]

@@ -57,7 +57,7 @@ func TestRevisionsAreFoundByEachFilter(t *testing.T) {
 		equal(t, s.minutes(RevisionFilter{Term: "all", Account: "east", Before: revisionAt(2, "").ID}), []int{0})
 		equal(t, s.minutes(RevisionFilter{Term: "1"}), []int{1})
 		equal(t, s.minutes(RevisionFilter{Application: "shop", Since: epoch.Add(time.Minute), Until: epoch.Add(2 * time.Minute)}), []int{2, 1})
-		newest, err := s.NewestByTermAt(t.Context(), []string{"all", "2"}, epoch.Add(time.Minute))
+		newest, err := s.NewestByTerm(t.Context(), []string{"all", "2"}, epoch.Add(time.Minute))
 		must(t, err)
 		equal(t, newest, map[string]string{"all": revisionAt(1, "").ID})
 	})

@@ -54,6 +54,20 @@ func TestALeaseLapsesByTheDatabasesClock(t *testing.T) {
 	equal(t, at(61*time.Minute, "-11:00").claim("east").Attempt, 2)
 }
 
+// Removals are purged by the database's clock, so one that bore a replica's time could go while it still counts.
+func TestARemovalBearsTheDatabasesTime(t *testing.T) {
+	t.Parallel()
+	there := time.Date(2037, 2, 3, 4, 5, 6, 0, time.UTC)
+	s := openFixture(t, Options{URL: fmt.Sprintf("%s?timestamp=%d", testbed.MySQL(t), there.Unix()), Log: quiet})
+	lease, uids := s.running("a"), []string{"uid"}
+	must(t, s.ProposeRemoval(t.Context(), lease, uids))
+	_, err := s.Purge(t.Context(), there.Add(-time.Hour), there.Add(-time.Hour))
+	must(t, err)
+	final, err := s.FinalizeRemovals(t.Context(), lease, uids)
+	must(t, err)
+	equal(t, final, uids)
+}
+
 func TestATransactionEndsThoughTheServerHasStoppedAnswering(t *testing.T) {
 	t.Parallel()
 	server, err := testbed.StartMySQL(t.Context(), t.TempDir())

@@ -69,7 +69,8 @@ func (l listing[Row]) read(ctx context.Context, e *engine) (seen []Row, err erro
 		if len(seen) >= l.limit || len(rows) < size {
 			return seen[:min(len(seen), l.limit)], nil
 		}
-		after, walked = &rows[size-1], walked+size
+		after = &rows[size-1]
+		walked += size
 	}
 	shelves, err := l.shelves(ctx, e)
 	if err != nil {

@@ -1,8 +1,8 @@
 // Package store holds all of the service's SQL, for SQLite and MySQL.
 //
 // The cluster is the truth about what exists; the artifact rows here are an
-// index of it. Tasks, pins and removals are the only place where replicas meet.
-// Every write that a task makes is fenced by its Lease.
+// index of it. Replicas meet nowhere but in these tables. Every write that a task
+// makes is fenced by its Lease, and every write to the fleet index by its IndexLease.
 package store
 
 import (

@@ -16,7 +16,8 @@ const scopeSeparator, longestScope = "\n", 1000
 // ScopeOf joins as many of a task's applications as Task.Scope holds.
 func ScopeOf(applications []string) (scope string) {
 	for _, name := range applications {
-		if longer := strings.TrimPrefix(scope+scopeSeparator+name, scopeSeparator); name != "" && len(longer) <= longestScope {
+		longer := strings.TrimPrefix(scope+scopeSeparator+name, scopeSeparator)
+		if name != "" && len(longer) <= longestScope {
 			scope = longer
 		}
 	}
@@ -77,7 +78,8 @@ func (f TaskFilter) own(accounts, scopes []string) []shelf {
 	}
 	own := shelf{"cd_tasks_user", "user_name = ? AND account IN (?)", []any{f.Sight.User, accounts}}
 	if f.Application != "" || f.Only != nil {
-		own.clause, own.args = own.clause+" AND scope IN (?)", append(own.args, scopes)
+		own.clause += " AND scope IN (?)"
+		own.args = append(own.args, scopes)
 	}
 	return []shelf{own}
 }
@@ -149,19 +151,12 @@ func judgeTask(ctx context.Context, tx *sqlx.Tx, id string) error {
 }
 
 // RevisionsOf returns the revisions that some tasks have left, oldest first within each.
-func (s *Store) RevisionsOf(ctx context.Context, taskIDs []string) (all []Revision, err error) {
-	for chunk := range slices.Chunk(taskIDs, 100) {
-		var args []any
-		for _, id := range chunk {
-			args = append(args, idsOfTask(id)...)
-		}
-		rows, err := list[Revision](ctx, s.engine,
-			`SELECT `+revisionColumns+` FROM cd_revisions `+s.byPrimaryKey+` WHERE `+ofTask+strings.Repeat(" OR "+ofTask, len(chunk)-1), args...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, rows...)
+func (s *Store) RevisionsOf(ctx context.Context, taskIDs []string) ([]Revision, error) {
+	args := make([][]any, len(taskIDs))
+	for i, id := range taskIDs {
+		args[i] = idsOfTask(id)
 	}
+	all, err := listAny[Revision](ctx, s.engine, `SELECT `+revisionColumns+` FROM cd_revisions `+s.byPrimaryKey+` WHERE `, ofTask, args)
 	slices.SortFunc(all, func(a, b Revision) int { return strings.Compare(a.ID, b.ID) })
-	return all, nil
+	return all, err
 }

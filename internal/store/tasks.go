@@ -59,7 +59,7 @@ func (s *Store) AddTask(ctx context.Context, t *Task, request []byte, lease time
 			owner, created_at, digest, size, writes, hidden, stale, execution, proof, scope, request, lease_until, advanced_at, step, finished_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, `+leaseUntil+`, `+s.now+`, 0, 0)`,
 		t.ID, t.RequestID, t.Operation, t.Account, t.Application, t.User, string(state), attempt,
-		t.Owner, t.CreatedAt, digest, t.Size, t.Writes, t.Hidden, t.Stale, clip(t.Execution), t.Proof, t.Application,
+		t.Owner, t.CreatedAt, digest, t.Size, t.Writes, t.Hidden, t.Stale, Clip(t.Execution), t.Proof, t.Application,
 		s.seal("request "+t.ID, request), lease.Milliseconds())
 	if isDuplicate(err) {
 		return s.repeated(ctx, t.RequestID, digest)
@@ -125,17 +125,11 @@ func (s *Store) Waiting(ctx context.Context, account string) (n int, err error) 
 // Purge deletes, a batch at a time, the tasks that finished before a time, and
 // the removals that no task can still care about.
 func (s *Store) Purge(ctx context.Context, finishedBefore, removedBefore time.Time) (tasks int, err error) {
-	for {
-		ids, err := list[string](ctx, s.engine, `SELECT id FROM cd_tasks WHERE finished_at > 0 AND finished_at < ? LIMIT ?`, finishedBefore.UnixMilli(), batch)
-		if err == nil {
-			err = s.execIn(ctx, ids, `DELETE FROM cd_tasks WHERE id IN (?)`)
-		}
-		if err != nil {
-			return tasks, err
-		}
-		if tasks += len(ids); len(ids) < batch {
-			break
-		}
+	deleted, err := s.deleteEach(ctx, `SELECT id FROM cd_tasks WHERE finished_at > 0 AND finished_at < ?`, finishedBefore.UnixMilli(),
+		`DELETE FROM cd_tasks WHERE id IN (?)`)
+	tasks = int(deleted)
+	if err != nil {
+		return tasks, err
 	}
 	if err := s.catchUpTasks(ctx); err != nil {
 		return tasks, err

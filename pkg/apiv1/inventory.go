@@ -131,7 +131,7 @@ type Config struct {
 func (c Config) Missing() bool { return !c.Exists && !c.Optional && !c.Unreadable }
 
 // Drift is a workload that is not the same in every account, or that in some account is not
-// as it should be. With no Kind or Name, it says that the application has no workload at all.
+// as it should be. With no Kind or Name, it says that the application or namespace has no workload at all.
 type Drift struct {
 	Application string `json:"application"`
 	Kind        string `json:"kind"`

@@ -65,7 +65,8 @@ func (f *Fleet) attribute(ctx context.Context, workloads []workload, at time.Tim
 			ids = append(ids, w.changeTask())
 		}
 		if d, deployed := r.deployments[keys[i]]; deployed || w.stored.Borrows != nil {
-			ids, terms = append(ids, d.TaskID), append(terms, w.leftTerm(), w.runsTerm(w.stored.Wanted))
+			ids = append(ids, d.TaskID)
+			terms = append(terms, w.leftTerm(), w.runsTerm(w.stored.Wanted))
 			for _, rev := range w.stored.Running {
 				if rev.Template != nil {
 					terms = append(terms, w.runsTerm(*rev.Template))
@@ -73,42 +74,44 @@ func (f *Fleet) attribute(ctx context.Context, workloads []workload, at time.Tim
 			}
 		}
 	}
-	if r.newest, err = db.NewestByTermAt(ctx, terms, at); err != nil {
+	if r.newest, err = db.NewestByTerm(ctx, terms, at); err != nil {
 		return err
 	}
 	if r.revisions, err = db.Headlines(ctx, slices.AppendSeq(ids, maps.Values(r.newest))); err != nil {
 		return err
 	}
 	for i := range workloads {
-		r.credit(&workloads[i])
+		r.nameAuthors(&workloads[i])
 		r.nameReleases(&workloads[i])
-		if err := f.markReapplied(ctx, &workloads[i]); err != nil {
-			return err
-		}
 	}
-	return nil
+	return f.markReapplied(ctx, workloads)
 }
 
 // markReapplied marks as edited the versions of config into which somebody else has applied other content.
-func (f *Fleet) markReapplied(ctx context.Context, w *workload) error {
-	for i, use := range w.stored.Wanted.Configs {
-		if !use.Reapplied || use.Edited {
-			continue
+func (f *Fleet) markReapplied(ctx context.Context, workloads []workload) error {
+	users := map[store.VersionKey][]*apiv1.Config{}
+	for _, w := range workloads {
+		for i, use := range w.stored.Wanted.Configs {
+			if use.Reapplied && !use.Edited {
+				name, number, _ := manifest.SplitVersion(use.Name)
+				namespace := use.In(w.Namespace).Namespace
+				key := store.VersionKey{Account: w.Account, Name: name, Kind: use.Kind, Namespace: namespace, Number: number}
+				users[key] = append(users[key], &w.Configs[i])
+			}
 		}
-		name, number, _ := manifest.SplitVersion(use.Name)
-		key := store.VersionKey{Account: w.Account, Name: name, Kind: use.Kind, Namespace: use.In(w.Namespace).Namespace, Number: number}
-		row, err := f.Cleaner.Store.Recorded(ctx, key)
-		if err != nil {
-			return err
-		}
-		w.Configs[i].Edited = row != nil && row.DeletedAt == 0 && use.Digest != row.Digest && use.Digest != row.StoredDigest
 	}
-	return nil
+	rows, err := f.Cleaner.Store.VersionsAt(ctx, slices.Collect(maps.Keys(users)))
+	for key, row := range rows {
+		for _, config := range users[key] {
+			config.Edited = row.DeletedAt == 0 && !row.IsIntact(config.Digest)
+		}
+	}
+	return err
 }
 
-// credit goes to the last deploy of the workload's name, unless that deploy was of another
+// nameAuthors adds the last deploy and the last change. A deploy does not count if it was of another
 // version, of an object that has since been replaced, or after the time that was asked about.
-func (r records) credit(w *workload) {
+func (r records) nameAuthors(w *workload) {
 	const clockSkew = time.Minute
 	d := r.deployments[w.deploymentKey()]
 	ofThisObject := w.number < 0 || strings.HasPrefix(w.stored.WrittenBy, d.TaskID)
@@ -127,8 +130,6 @@ func (r records) credit(w *workload) {
 
 // isEdited reports whether a workload is no longer as any task since its last deploy has left it.
 func (r records) isEdited(w *workload) bool {
-	// The index may be this far behind a deploy.
-	const lag = 10 * time.Second
 	deploy, recorded := r.revisions[w.TaskID]
 	_, changeRecorded := r.revisions[w.changeTask()]
 	switch left := r.newest[w.leftTerm()]; {
@@ -140,7 +141,7 @@ func (r records) isEdited(w *workload) bool {
 	case left == "":
 		return true
 	default:
-		return left < w.TaskID && !w.stale && r.now.Sub(store.Time(deploy.CreatedAt)) > lag
+		return left < w.TaskID && !w.stale && r.now.Sub(store.Time(deploy.CreatedAt)) > indexLag
 	}
 }
 
@@ -152,4 +153,27 @@ func (r records) nameReleases(w *workload) {
 		deploy := r.revisions[r.newest[w.runsTerm(*w.stored.TemplateOf(rev))]]
 		w.Running[i].Release, w.Running[i].Revision = deploy.Release, deploy.ID
 	}
+}
+
+// AddLastChanges adds to each version who last changed it through this service, or made it current again.
+func (v *Versions) AddLastChanges(ctx context.Context, artifacts []apiv1.Artifact) error {
+	terms := make([]string, len(artifacts))
+	for i, a := range artifacts {
+		terms[i] = revision.ChangedTerm(a.Account, refOfArtifact(a))
+	}
+	newest, err := v.Store.NewestByTerm(ctx, terms, time.Time{})
+	if err != nil {
+		return err
+	}
+	lines, err := v.Store.Headlines(ctx, slices.Collect(maps.Values(newest)))
+	for i, term := range terms {
+		if line, known := lines[newest[term]]; known {
+			artifacts[i].LastChange = changeBy(line)
+		}
+	}
+	return err
+}
+
+func changeBy(line store.Revision) *apiv1.LastChange {
+	return &apiv1.LastChange{At: store.Time(line.CreatedAt), User: line.User, Operation: line.Operation, Revision: line.ID}
 }

@@ -1,3 +1,8 @@
+// Package fleet says what runs where and what is left over, and prunes and reindexes.
+//
+// Its lists come from the fleet index and hold only what the caller may read. Each comes with
+// its coverage, so an account that could not be read never passes for one that has nothing.
+// Prune and Reindex read the cluster itself.
 package fleet
 
 import (

@@ -61,10 +61,8 @@ func (f *Fleet) Groups(ctx context.Context, q Query, rules Rules, after *GroupKe
 		}
 		return true
 	})
-	// An application that is nowhere must not pass for one that is the same everywhere.
-	if lacking := r.expected(rules, manifest.Deployment); err == nil && !found && after == nil && q.Application != "" && len(lacking) > 0 {
-		g := Group{Drift: apiv1.Drift{Application: summary.Fold(q.Application)}, ByAccount: map[string][]apiv1.DifferenceKind{}}
-		if g.addMissing(rules, lacking); len(g.Differences) > 0 {
+	if err == nil && !found && after == nil {
+		if g := r.nowhere(rules); len(g.Differences) > 0 {
 			visit(g)
 		}
 	}
@@ -73,6 +71,19 @@ func (f *Fleet) Groups(ctx context.Context, q Query, rules Rules, after *GroupKe
 		a.Err = cmp.Or(a.Err, fault.New(fault.Forbidden, "account %s omits or may not list the kind of %s, so it was not compared there", account, ref))
 	}
 	return r.coverage, err
+}
+
+// nowhere is the group for an application or a namespace that has no workload in any named account.
+// A misspelled name must not pass for one that is the same everywhere, whichever kinds of drift count.
+func (r *reading) nowhere(rules Rules) Group {
+	g := Group{
+		Drift:     apiv1.Drift{Application: summary.Fold(r.Application), Namespace: r.Namespace},
+		ByAccount: map[string][]apiv1.DifferenceKind{},
+	}
+	if r.Application != "" || r.Namespace != "" {
+		g.addMissing(Rules{}, r.expected(rules, manifest.Deployment))
+	}
+	return g
 }
 
 // Group returns one group, or nil.

@@ -44,7 +44,7 @@ func ReindexAsTask(ctx context.Context, source *facts.Source, run *task.Run, acc
 		if row.DeletedAt > 0 {
 			reason = "it is no longer in the cluster, and its row now says so"
 		}
-		run.Record(manifest.Ref{Kind: row.Kind, Namespace: row.Namespace, Name: row.Reference()}, apiv1.Unchanged, reason)
+		run.Record(refOfVersion(row), apiv1.Unchanged, reason)
 	}
 	for _, warning := range r.Warnings {
 		run.Warn("%s", warning)

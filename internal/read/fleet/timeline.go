@@ -129,8 +129,7 @@ func (t *timeline) done(ctx context.Context, db *store.Store) (events []Event, _
 
 // acceptedAt is the time in a revision's id, by which the store orders them.
 func acceptedAt(r store.Revision) int64 {
-	taskID, _, _ := strings.Cut(r.ID, ".")
-	id, err := uuid.Parse(taskID)
+	id, err := uuid.Parse(r.TaskID())
 	if err != nil {
 		return r.CreatedAt
 	}

@@ -1,4 +1,3 @@
-// Package fleet says what is deployed where, and what uses it.
 package fleet
 
 import (
@@ -86,7 +85,8 @@ func (v *Versions) checked(ctx context.Context, acct *account.Account, ref manif
 	if err != nil || v.Store.ReadOnly() {
 		return artifacts, err
 	}
-	return artifacts, v.Store.SaveVersions(ctx, slices.DeleteFunc(g.Facts.Corrections(), func(row store.Version) bool { return row.DeletedAt > 0 }))
+	adopted := slices.DeleteFunc(g.Facts.Corrections(), func(row store.Version) bool { return row.DeletedAt > 0 })
+	return artifacts, v.Store.SaveVersions(ctx, adopted)
 }
 
 func versionsAt(known *facts.Facts, acct *account.Account, place manifest.Ref) (artifacts []apiv1.Artifact, err error) {
@@ -142,14 +142,15 @@ func (v *Versions) unchecked(ctx context.Context, acct *account.Account, ref man
 	return artifacts, err
 }
 
+func refOfArtifact(a apiv1.Artifact) manifest.Ref {
+	return manifest.Ref{Kind: manifest.KindOfArtifact(a.Type), Namespace: a.Namespace, Name: a.Reference}
+}
+
 func (v *Versions) addUsers(ctx context.Context, acct *account.Account, artifacts []apiv1.Artifact) error {
-	refOf := func(a apiv1.Artifact) manifest.Ref {
-		return manifest.Ref{Kind: manifest.KindOfArtifact(a.Type), Namespace: a.Namespace, Name: a.Reference}
-	}
 	config := map[string][]manifest.Ref{}
 	for i, a := range artifacts {
 		artifacts[i].UsedBy = []apiv1.Object{}
-		if ref := refOf(a); ref.Kind.IsConfig() {
+		if ref := refOfArtifact(a); ref.Kind.IsConfig() {
 			config[a.Namespace] = append(config[a.Namespace], ref)
 		}
 	}
@@ -159,10 +160,10 @@ func (v *Versions) addUsers(ctx context.Context, acct *account.Account, artifact
 			return unknown
 		}
 		for i, a := range artifacts {
-			if a.Namespace != namespace || !refOf(a).Kind.IsConfig() {
+			if a.Namespace != namespace || !refOfArtifact(a).Kind.IsConfig() {
 				continue
 			}
-			for _, user := range users[refOf(a)] {
+			for _, user := range users[refOfArtifact(a)] {
 				artifacts[i].UsedBy = append(artifacts[i].UsedBy, user.API())
 			}
 			if unknown != nil {

@@ -75,7 +75,8 @@ type indexView struct {
 
 func (view indexView) holds(row store.Version) bool {
 	reached := slices.Contains(view.reach, "") || slices.Contains(view.reach, row.Namespace)
-	return row.Kind.IsConfig() && row.DeletedAt == 0 && !slices.Contains(view.unread, row.Kind) && reached && view.CheckNamespace(row.Namespace) == nil
+	readable := !slices.Contains(view.unread, row.Kind) && view.CheckNamespace(row.Namespace) == nil
+	return row.Kind.IsConfig() && row.DeletedAt == 0 && reached && readable
 }
 
 // mark takes the object that has the version's name, or nil.
@@ -91,7 +92,7 @@ func (view indexView) mark(a *apiv1.Artifact, row store.Version, o *summary.Obje
 
 // markContent takes the digest of what the cluster holds.
 func markContent(a *apiv1.Artifact, row store.Version, digest string) {
-	if digest == row.Digest || digest == row.StoredDigest {
+	if row.IsIntact(digest) {
 		a.Live = apiv1.VersionIntact
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -18,7 +17,8 @@ func (h *Reader) Describe(ctx context.Context, tasks []apiv1.Task, maySee func(*
 	byID := map[string]*apiv1.Task{}
 	for i, t := range tasks {
 		if t.Revision != "" {
-			ids, byID[t.ID] = append(ids, t.ID), &tasks[i]
+			ids = append(ids, t.ID)
+			byID[t.ID] = &tasks[i]
 		}
 	}
 	rows, err := h.Store.RevisionsOf(ctx, ids)
@@ -31,10 +31,10 @@ func (h *Reader) Describe(ctx context.Context, tasks []apiv1.Task, maySee func(*
 	}
 	// Whoever has waited for a task reads it as it ends, and should not wait for its cluster again.
 	h.Refresh(ctx, slices.DeleteFunc(slices.Clone(revisions), func(r *revision.Revision) bool {
-		return h.Store.Now().Sub(byID[taskOf(r)].FinishedAt) < lookEvery
+		return h.Store.Now().Sub(byID[r.TaskID()].FinishedAt) < lookEvery
 	}))
 	for _, r := range revisions {
-		t := byID[taskOf(r)]
+		t := byID[r.TaskID()]
 		if worst := store.WorstOutcome(t.Outcome, r.Outcome); worst != t.Outcome {
 			t.Outcome, t.Reason = worst, ""
 		}
@@ -48,11 +48,6 @@ func (h *Reader) Describe(ctx context.Context, tasks []apiv1.Task, maySee func(*
 		t.Images = slices.Compact(slices.Sorted(slices.Values(append(t.Images, r.API().Images...))))
 	}
 	return nil
-}
-
-func taskOf(r *revision.Revision) string {
-	id, _, _ := strings.Cut(r.ID, ".")
-	return id
 }
 
 // Unsettled looks again at the newest of the selected revisions whose outcome is still

@@ -102,11 +102,11 @@ func MayRun(kind manifest.Kind) bool {
 func identify(obj *manifest.Object) *Object {
 	moniker, stated := manifest.ShownMoniker(obj)
 	o := &Object{
-		Ref: manifest.RefOf(obj), UID: string(obj.GetUID()), Moniker: Moniker{App: clip(moniker.App), Cluster: clip(moniker.Cluster)},
+		Ref: manifest.RefOf(obj), UID: string(obj.GetUID()), Moniker: Moniker{App: store.Clip(moniker.App), Cluster: store.Clip(moniker.Cluster)},
 		Stated: stated, Ignored: strings.EqualFold(manifest.Annotation(obj, manifest.CachingIgnore), "true"),
 	}
 	if moniker.Stack != nil {
-		o.Stack = clip(*moniker.Stack)
+		o.Stack = store.Clip(*moniker.Stack)
 	}
 	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
 		o.Controller = &Owner{manifest.KindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()), owner.Name, string(owner.UID)}
@@ -114,11 +114,8 @@ func identify(obj *manifest.Object) *Object {
 	return o
 }
 
-// clip fits a text to a column.
-func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), store.MaxText)], "") }
-
 // Fold returns an application's name as the index has it.
-func Fold(application string) string { return clip(strings.ToLower(application)) }
+func Fold(application string) string { return store.Clip(strings.ToLower(application)) }
 
 // Filed returns the moniker that Deck shows the object under.
 func (o *Object) Filed() Moniker {

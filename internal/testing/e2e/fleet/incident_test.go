@@ -56,6 +56,9 @@ func TestTheGateFailsOnAMissingWorkloadAndPassesWhatIsMeantToDiffer(t *testing.T
 	settles(s, "/v1/drift", both, differences, "web: missing-workload [west=]")
 	settles(s, "/v1/drift", "", differences)
 	settles(s, "/v1/drift", both+"&application=typo", differences, ": missing-workload [east= west=]")
+	settles(s, "/v1/drift", both+"&application=typo&only=image", differences, ": missing-workload [east= west=]")
+	elsewhere := Get[apiv1.List[apiv1.Drift]](s.Client, "/v1/drift?namespace=typo&"+both)
+	Equal(t, each(elsewhere.Items, differences), []string{": missing-workload [east= west=]"})
 
 	s.West.Deploy(ConfigMap("region", "west") + idle("web", Mounts("region")))
 	settles(s, "/v1/drift", both, differences, "web: config [east=region-v000 west=region-v000]")
