@@ -160,8 +160,8 @@ func (s *Store) PurgeIndex(ctx context.Context, before time.Time) error {
 	return err
 }
 
-// stillSo is the end of a stretch of history that has not ended.
-const stillSo = math.MaxInt64
+// notEnded is the end of a stretch of history that has not ended.
+const notEnded = math.MaxInt64
 
 // AccountsChangedSince returns those in which a task has ended since a time.
 func (s *Store) AccountsChangedSince(ctx context.Context, since time.Time) ([]string, error) {

@@ -19,8 +19,8 @@ type WorkloadFilter struct {
 	Namespace string
 	// Application is nil for all, since a workload may have the empty one.
 	Application *string
-	// Holding is a text that the row's JSON must have.
-	Holding string
+	// Containing is a text that the row's JSON must have.
+	Containing string
 	// At asks the history for how things were then.
 	At time.Time
 	// After is the last row of the previous page.
@@ -33,8 +33,8 @@ func (f WorkloadFilter) table() (table IndexTable, where conditions) {
 		where.add("account IN (?)", f.Accounts)
 	}
 	where.equal("namespace", f.Namespace)
-	if f.Holding != "" {
-		where.add("INSTR(detail, ?) > 0", f.Holding)
+	if f.Containing != "" {
+		where.add("INSTR(detail, ?) > 0", f.Containing)
 	}
 	if f.At.IsZero() {
 		return IndexWorkloads, where

@@ -77,7 +77,7 @@ func (s *Store) rowsOf(table IndexTable, account string) (from string, where con
 	if table != IndexHistory {
 		return string(table), where
 	}
-	where.add("ended_at = ?", stillSo)
+	where.add("ended_at = ?", notEnded)
 	return string(table) + " " + s.byIndex("cd_index_history_ended"), where
 }
 
@@ -137,7 +137,7 @@ func endIndexRows(ctx context.Context, tx *sqlx.Tx, account string, changes []In
 	for key, ofGroup := range names {
 		statement, args := `DELETE FROM `+string(key.table)+` WHERE`, []any{}
 		if key.table == IndexHistory {
-			statement, args = `UPDATE cd_index_history SET ended_at = ? WHERE ended_at = ? AND`, []any{at, stillSo}
+			statement, args = `UPDATE cd_index_history SET ended_at = ? WHERE ended_at = ? AND`, []any{at, notEnded}
 		}
 		err := execInTx(ctx, tx, ofGroup, statement+` account = ? AND namespace = ? AND kind = ? AND name IN (?)`,
 			append(args, account, key.Namespace, string(key.Kind))...)
@@ -154,7 +154,7 @@ func (s *Store) putIndexRows(ctx context.Context, tx *sqlx.Tx, account string, c
 		row := []any{account, c.Namespace, string(c.Kind), c.Name, c.Application, c.Text, c.Detail}
 		switch {
 		case c.Table == IndexHistory && c.Is:
-			row = append(row, at, stillSo)
+			row = append(row, at, notEnded)
 		case c.Table == IndexHistory:
 			row = []any{account, c.Namespace, string(c.Kind), c.Name, c.Application, "", c.Detail, at, at}
 		case !c.Is:

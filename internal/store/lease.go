@@ -181,7 +181,7 @@ func (s *Store) End(ctx context.Context, l Lease, e Ending) error {
 			err = addStep(ctx, tx, l, e)
 		case e.Step > 0:
 			if err = dropSteps(ctx, tx, l); err == nil {
-				err = judgeTask(ctx, tx, l.TaskID)
+				err = updateOutcome(ctx, tx, l.TaskID)
 			}
 		}
 		if err != nil {

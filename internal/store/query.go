@@ -32,8 +32,13 @@ const (
 	// stopped answering gives errors and not a pile of waiting callers.
 	patience = 30 * time.Second
 
-	mysqlDuplicate, mysqlLockTimeout, mysqlDeadlock, mysqlPacketTooLarge = 1062, 1205, 1213, 1153
-	mysqlSyntax, mysqlUnknownError, mysqlNotSupported                    = 1064, 1105, 1235
+	mysqlDuplicate      = 1062
+	mysqlSyntax         = 1064
+	mysqlUnknownError   = 1105
+	mysqlPacketTooLarge = 1153
+	mysqlLockTimeout    = 1205
+	mysqlDeadlock       = 1213
+	mysqlNotSupported   = 1235
 )
 
 // mysqlOutages are the server's ways to say that it is starting, stopping,
@@ -65,8 +70,8 @@ func isOutage(err error) bool {
 		errors.Is(err, sql.ErrConnDone) || errors.Is(err, sql.ErrTxDone)
 }
 
-// attempt runs work, again after a deadlock, and gives its error a code.
-func attempt(ctx context.Context, work func(context.Context) error) error {
+// withRetries runs work, again after a deadlock, and gives its error a code.
+func withRetries(ctx context.Context, work func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	pauses := poll.Backoff{First: 4 * time.Millisecond, Longest: 40 * time.Millisecond}
@@ -85,7 +90,7 @@ func attempt(ctx context.Context, work func(context.Context) error) error {
 }
 
 func (e *engine) get(ctx context.Context, dest any, query string, args ...any) error {
-	return attempt(ctx, func(ctx context.Context) error { return e.reader.GetContext(ctx, dest, query, args...) })
+	return withRetries(ctx, func(ctx context.Context) error { return e.reader.GetContext(ctx, dest, query, args...) })
 }
 
 // list runs a query in which a slice argument stands for the items of an IN.
@@ -99,7 +104,7 @@ func listOn[T any](ctx context.Context, db *sqlx.DB, query string, args ...any) 
 		return nil, err
 	}
 	var rows []T
-	err = attempt(ctx, func(ctx context.Context) error {
+	err = withRetries(ctx, func(ctx context.Context) error {
 		rows = nil
 		return db.SelectContext(ctx, &rows, query, args...)
 	})
@@ -134,9 +139,9 @@ func listAny[T any](ctx context.Context, e *engine, query, clause string, keys [
 	return all, nil
 }
 
-// write is attempt for work that uses the writer.
+// write is withRetries for work that uses the writer.
 func (e *engine) write(ctx context.Context, work func(context.Context) error) error {
-	err := attempt(ctx, func(ctx context.Context) error {
+	err := withRetries(ctx, func(ctx context.Context) error {
 		if err := e.writes.Acquire(ctx, 1); err != nil {
 			return err
 		}

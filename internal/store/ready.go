@@ -42,12 +42,12 @@ func (s *Store) Ping(ctx context.Context) error {
 // tryWrite adds a row to the table that grows, and removes it before anyone can see it.
 func (s *Store) tryWrite(ctx context.Context) error {
 	// It is too large for the gaps in pages that a full disk still has.
-	ballast := make([]byte, 256<<10)
+	padding := make([]byte, 256<<10)
 	id := rand.Text()
 	return s.transact(ctx, func(ctx context.Context, tx *sqlx.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO cd_tasks (id, request_id, operation, account, application, user_name,
 			state, attempt, owner, step, created_at, finished_at, request) VALUES (?, ?, '', '', '', '', '', 0, '', 0, 0, 1, ?)`,
-			id, id, ballast)
+			id, id, padding)
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `DELETE FROM cd_tasks WHERE id = ?`, id)
 		}

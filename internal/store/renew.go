@@ -63,7 +63,7 @@ func (s *Store) Renew(ctx context.Context, leases []Lease, advances Advances, le
 	if err != nil {
 		return 0, err
 	}
-	err = attempt(ctx, func(ctx context.Context) error {
+	err = withRetries(ctx, func(ctx context.Context) error {
 		matched, err := execCounting(ctx, s.leases, query, args...)
 		renewed = int(matched)
 		return err

@@ -52,7 +52,7 @@ func (r *resultsReader) fetch() error {
 		return err
 	}
 	defer r.store.blobReads.Release(1)
-	err := attempt(r.ctx, func(ctx context.Context) error {
+	err := withRetries(r.ctx, func(ctx context.Context) error {
 		return r.store.reader.QueryRowContext(ctx, `SELECT SUBSTR(results, ?, ?) FROM cd_tasks WHERE id = ?`,
 			r.fetched+1, resultsPiece, r.id).Scan(r)
 	})

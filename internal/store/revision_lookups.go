@@ -30,8 +30,8 @@ func (s *Store) NewestByTerm(ctx context.Context, terms []string, at time.Time) 
 	return newest, err
 }
 
-// Headlines returns, by id, who made some revisions, when, and with what label.
-func (s *Store) Headlines(ctx context.Context, ids []string) (map[string]Revision, error) {
+// RevisionAuthors returns, by id, who made some revisions, when, and with what label.
+func (s *Store) RevisionAuthors(ctx context.Context, ids []string) (map[string]Revision, error) {
 	rows, err := listIn[Revision](ctx, s.engine, slices.Compact(slices.Sorted(slices.Values(ids))),
 		`SELECT id, operation, release_name, user_name, created_at FROM cd_revisions WHERE id IN (?)`)
 	byID := make(map[string]Revision, len(rows))

@@ -223,7 +223,7 @@ func (s *Store) SaveOutcomes(ctx context.Context, revisions []Revision) error {
 			_, err := tx.ExecContext(ctx, `UPDATE cd_revisions SET outcome = ?, reason = ?, watched = 0 WHERE id = ? AND outcome = ?`,
 				string(r.Outcome), clipTo(r.Reason, longestReason), r.ID, string(apiv1.RevisionApplied))
 			if err == nil {
-				err = judgeTask(ctx, tx, r.TaskID())
+				err = updateOutcome(ctx, tx, r.TaskID())
 			}
 			if err != nil {
 				return err

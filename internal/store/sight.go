@@ -41,18 +41,18 @@ type listing[Row any] struct {
 	// walk reads the selected rows, seen or not, that follow one which may be nil.
 	walk func(after *Row, limit int) ([]Row, error)
 	sees func(Row) bool
-	// further, if set, adds shelves, given the accounts and applications that the table has.
-	further func(accounts, applications []string) []shelf
+	// further, if set, adds ranges, given the accounts and applications that the table has.
+	further func(accounts, applications []string) []indexRange
 }
 
-// shelf is some rows that one index leads to.
-type shelf struct {
+// indexRange is some rows that one index leads to.
+type indexRange struct {
 	index, clause string
 	args          []any
 }
 
 // read costs what the caller may see, and not what the table holds. It walks the
-// table while that finds enough, and otherwise goes straight to their shelves.
+// table while that finds enough, and otherwise goes straight to their ranges.
 func (l listing[Row]) read(ctx context.Context, e *engine) (seen []Row, err error) {
 	const worthWalking, leastWalk = 20, 50
 	var after *Row
@@ -72,14 +72,14 @@ func (l listing[Row]) read(ctx context.Context, e *engine) (seen []Row, err erro
 		after = &rows[size-1]
 		walked += size
 	}
-	shelves, err := l.shelves(ctx, e)
+	ranges, err := l.ranges(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	return l.merge(ctx, e, shelves)
+	return l.merge(ctx, e, ranges)
 }
 
-func (l listing[Row]) shelves(ctx context.Context, e *engine) (shelves []shelf, err error) {
+func (l listing[Row]) ranges(ctx context.Context, e *engine) (ranges []indexRange, err error) {
 	allAccounts := []string{l.account}
 	if l.account == "" {
 		if allAccounts, err = e.distinct(ctx, l.table, l.byAccount, "account"); err != nil {
@@ -91,47 +91,47 @@ func (l listing[Row]) shelves(ctx context.Context, e *engine) (shelves []shelf, 
 		return nil, err
 	}
 	if l.further != nil {
-		shelves = l.further(allAccounts, allApplications)
+		ranges = l.further(allAccounts, allApplications)
 	}
-	accounts, applications := those(allAccounts, l.seesAccount), those(allApplications, l.seesApplication)
+	accounts, applications := kept(allAccounts, l.seesAccount), kept(allApplications, l.seesApplication)
 	const mostPairs = 200
 	switch {
 	case len(accounts) == 0 || len(applications) == 0:
 	case len(applications) == len(allApplications):
 		for _, account := range accounts {
-			shelves = append(shelves, shelf{l.byAccount, "account = ?", []any{account}})
+			ranges = append(ranges, indexRange{l.byAccount, "account = ?", []any{account}})
 		}
 	case len(accounts) == len(allAccounts) && l.account == "":
 		for _, application := range applications {
-			shelves = append(shelves, shelf{l.byApplication, l.application + " = ?", []any{application}})
+			ranges = append(ranges, indexRange{l.byApplication, l.application + " = ?", []any{application}})
 		}
 	case len(accounts)*len(applications) <= mostPairs:
 		for _, account := range accounts {
 			for _, application := range applications {
-				shelves = append(shelves, shelf{l.byBoth, "account = ? AND " + l.application + " = ?", []any{account, application}})
+				ranges = append(ranges, indexRange{l.byBoth, "account = ? AND " + l.application + " = ?", []any{account, application}})
 			}
 		}
 	default:
 		// This sorts the keys of all that the caller may see, which the walk found to be few.
-		shelves = append(shelves, shelf{l.byBoth, "account IN (?) AND " + l.application + " IN (?)", []any{accounts, applications}})
+		ranges = append(ranges, indexRange{l.byBoth, "account IN (?) AND " + l.application + " IN (?)", []any{accounts, applications}})
 	}
-	return shelves, nil
+	return ranges, nil
 }
 
-func those(names []string, keep func(string) bool) []string {
+func kept(names []string, keep func(string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !keep(name) })
 }
 
-// merge takes a page of keys from each shelf, and reads only the rows of the first.
-func (l listing[Row]) merge(ctx context.Context, e *engine, shelves []shelf) (page []Row, err error) {
-	const shelvesAtOnce = 50
+// merge takes a page of keys from each range, and reads only the rows of the first.
+func (l listing[Row]) merge(ctx context.Context, e *engine, ranges []indexRange) (page []Row, err error) {
+	const rangesAtOnce = 50
 	first := ` ORDER BY ` + l.order + ` LIMIT ?`
-	for chunk := range slices.Chunk(shelves, shelvesAtOnce) {
+	for chunk := range slices.Chunk(ranges, rangesAtOnce) {
 		var selects []string
 		var args []any
 		for _, s := range chunk {
 			where := l.where.with(s.clause, s.args...)
-			selects = append(selects, `SELECT * FROM (SELECT `+l.keys+` FROM `+l.table+` `+e.byIndex(s.index)+where.String()+first+`) AS shelf`)
+			selects = append(selects, `SELECT * FROM (SELECT `+l.keys+` FROM `+l.table+` `+e.byIndex(s.index)+where.String()+first+`) AS part`)
 			args = append(append(args, where.args...), l.limit)
 		}
 		rows, err := list[Row](ctx, e, `SELECT `+l.columns+` FROM (`+strings.Join(selects, " UNION ")+first+`) AS page

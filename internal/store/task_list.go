@@ -67,21 +67,21 @@ func (f TaskFilter) sees(scope string) bool {
 		!slices.ContainsFunc(strings.Split(scope, scopeSeparator), func(name string) bool { return !f.Sight.seesApplication(name) })
 }
 
-// own returns the shelf of the tasks that the caller has sent.
-func (f TaskFilter) own(accounts, scopes []string) []shelf {
+// own returns the range of the tasks that the caller has sent.
+func (f TaskFilter) own(accounts, scopes []string) []indexRange {
 	if f.Sight == nil {
 		return nil
 	}
-	accounts, scopes = those(accounts, f.Sight.Write), those(scopes, f.selects)
+	accounts, scopes = kept(accounts, f.Sight.Write), kept(scopes, f.selects)
 	if len(accounts) == 0 || len(scopes) == 0 {
 		return nil
 	}
-	own := shelf{"cd_tasks_user", "user_name = ? AND account IN (?)", []any{f.Sight.User, accounts}}
+	own := indexRange{"cd_tasks_user", "user_name = ? AND account IN (?)", []any{f.Sight.User, accounts}}
 	if f.Application != "" || f.Only != nil {
 		own.clause += " AND scope IN (?)"
 		own.args = append(own.args, scopes)
 	}
-	return []shelf{own}
+	return []indexRange{own}
 }
 
 // Tasks returns the selected tasks, newest first.
@@ -131,9 +131,9 @@ const ofTask = `(id >= ? AND id < ?)`
 
 func idsOfTask(id string) []any { return []any{id, id + "/"} }
 
-// judgeTask gives a task that has succeeded the worst outcome of its revisions.
-func judgeTask(ctx context.Context, tx *sqlx.Tx, id string) error {
-	// The task is locked first, so that of two who judge it the later sees what both have stored.
+// updateOutcome gives a task that has succeeded the worst outcome of its revisions.
+func updateOutcome(ctx context.Context, tx *sqlx.Tx, id string) error {
+	// The task is locked first, so that of two who update it the later sees what both have stored.
 	succeeded, err := execCounting(ctx, tx, `UPDATE cd_tasks SET step = step WHERE id = ? AND state = ?`, id, string(apiv1.TaskSucceeded))
 	if err != nil || succeeded == 0 {
 		return err

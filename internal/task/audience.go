@@ -73,7 +73,10 @@ func audienceOf(r report, named string, ledger *ownership.Ledger) (a audience) {
 
 // rewrite returns a copy with each text that may hold a name changed.
 func (r report) rewrite(change func(string) string) report {
-	r.History, r.Changes, r.Bindings, r.Warnings = slices.Clone(r.History), slices.Clone(r.Changes), slices.Clone(r.Bindings), slices.Clone(r.Warnings)
+	r.History = slices.Clone(r.History)
+	r.Changes = slices.Clone(r.Changes)
+	r.Bindings = slices.Clone(r.Bindings)
+	r.Warnings = slices.Clone(r.Warnings)
 	each := func(texts ...*string) {
 		for _, text := range texts {
 			*text = change(*text)

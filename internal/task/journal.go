@@ -22,8 +22,8 @@ type report struct {
 	Warnings []string                 `json:"warnings,omitempty"`
 	Error    string                   `json:"error,omitempty"`
 	Revision string                   `json:"revision,omitempty"`
-	// Passing are the places in History, in order, of lines that only show progress.
-	Passing []int `json:"passing,omitempty"`
+	// ProgressLines are the places in History, in order, of lines that only show progress.
+	ProgressLines []int `json:"passing,omitempty"`
 	audience
 }
 
@@ -35,18 +35,18 @@ func decodeReport(stored store.Blob) (r report, err error) {
 	return r, err
 }
 
-func (r *report) dropPassing() {
-	if len(r.Passing) == 0 {
+func (r *report) dropProgress() {
+	if len(r.ProgressLines) == 0 {
 		return
 	}
-	kept := r.Passing[0]
+	kept := r.ProgressLines[0]
 	for i := kept; i < len(r.History); i++ {
-		if _, passing := slices.BinarySearch(r.Passing, i); !passing {
+		if _, isProgress := slices.BinarySearch(r.ProgressLines, i); !isProgress {
 			r.History[kept] = r.History[i]
 			kept++
 		}
 	}
-	r.History, r.Passing = r.History[:kept], nil
+	r.History, r.ProgressLines = r.History[:kept], nil
 }
 
 func (r *report) fail(phase string, failure error) {
@@ -123,7 +123,7 @@ func (j *journal) restore(stored store.Blob) error {
 func (j *journal) endOperation(failure error) report {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.whole.dropPassing()
+	j.whole.dropProgress()
 	own := j.unfinished()
 	if failure != nil {
 		own.Error = failure.Error()

@@ -102,7 +102,7 @@ func (r *Run) Log(format string, args ...any) {
 func (r *Run) Progress(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	r.attempt.journal.write(func(to *report) {
-		to.Passing = append(to.Passing, len(to.History))
+		to.ProgressLines = append(to.ProgressLines, len(to.History))
 		r.log(to, line)
 	})
 }

@@ -56,21 +56,21 @@ func (q *Queue) poll(ctx context.Context) {
 	q.Metrics.QueueAge.Reset()
 	now := q.Store.Now()
 	backlog := map[string][]candidate{}
-	hopeless := map[store.Candidate]error{}
+	toAbandon := map[store.Candidate]error{}
 	for account, tasks := range byAccount {
 		q.Metrics.QueueDepth.WithLabelValues(account).Set(float64(len(tasks)))
 		q.Metrics.QueueAge.WithLabelValues(account).Set(now.Sub(store.Time(tasks[0].CreatedAt)).Seconds())
 		known := q.Knows(account)
 		for _, c := range tasks {
-			if reason := q.whyHopeless(c, known, now); reason != nil {
-				hopeless[c] = reason
+			if reason := q.whyAbandon(c, known, now); reason != nil {
+				toAbandon[c] = reason
 			} else if known {
 				backlog[account] = append(backlog[account], candidate{Candidate: c})
 			}
 		}
 	}
 	q.replaceBacklog(backlog, began)
-	for c, reason := range hopeless {
+	for c, reason := range toAbandon {
 		q.warn(ctx, "cannot end a task", q.abandon(ctx, c, reason))
 	}
 }
@@ -223,7 +223,7 @@ func (q *Queue) attemptAt(id string) *attempt {
 	return q.local[id]
 }
 
-// expect brings the next poll forward if a queued task is news to this replica.
+// expect brings the next poll forward if a queued task is unknown to this replica.
 func (q *Queue) expect(account, id string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

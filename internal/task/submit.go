@@ -70,7 +70,7 @@ func (q *Queue) Submit(ctx context.Context, sub Submission) (string, error) {
 	return id, err
 }
 
-// accept gives a task its id, and makes it known to later ones in the same breath.
+// accept gives a task its id, and makes it known to later ones under the same lock.
 func (q *Queue) accept(t *store.Task) (a *attempt, admitted bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -48,8 +48,8 @@ type Caches struct {
 	searched time.Time
 }
 
-// Shelf is the objects of one kind in one namespace or, if that is empty, in all.
-type Shelf struct {
+// Collection is the objects of one kind in one namespace or, if that is empty, in all.
+type Collection struct {
 	Kind      manifest.Kind
 	Namespace string
 }
@@ -57,7 +57,7 @@ type Shelf struct {
 // feedKey lets accounts with the same server and credentials share.
 type feedKey struct {
 	viewpoint any
-	Shelf
+	Collection
 }
 
 // New returns empty caches. Run must be called, to stop what reads start.
@@ -145,11 +145,11 @@ func (c *Caches) admit(f *feed) bool {
 	return fits
 }
 
-// open returns a shelf's feed, and the list to wait for if one is under way.
-func (c *Caches) open(acct *account.Account, client *kube.Client, shelf Shelf) (*feed, *listing) {
+// open returns a collection's feed, and the list to wait for if one is under way.
+func (c *Caches) open(acct *account.Account, client *kube.Client, collection Collection) (*feed, *listing) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := feedKey{client.Viewpoint(), shelf}
+	key := feedKey{client.Viewpoint(), collection}
 	f := c.feeds[key]
 	if f == nil {
 		f = &feed{key: key, caches: c, client: client, err: errLoading}

@@ -76,11 +76,11 @@ func (w *watched) create(kind manifest.Kind, json string) *manifest.Object {
 }
 
 func (w *watched) read(ctx context.Context, acct *account.Account, kinds ...manifest.Kind) *View {
-	var shelves []Shelf
+	var collections []Collection
 	for _, kind := range kinds {
-		shelves = append(shelves, Shelf{kind, w.namespace})
+		collections = append(collections, Collection{kind, w.namespace})
 	}
-	return w.Read(ctx, acct, shelves)
+	return w.Read(ctx, acct, collections)
 }
 
 // await reads until a view is as wanted. Its limit only ends a test that would hang.

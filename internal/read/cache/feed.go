@@ -20,7 +20,7 @@ var errLoading = errors.New("its cluster has not sent a first list yet")
 // watchBytes is about what an open watch takes, with its share of a connection.
 const watchBytes = 40 << 10
 
-// feed is the copy of one shelf. When its watch ends, the next read starts another.
+// feed is the copy of one collection. When its watch ends, the next read starts another.
 type feed struct {
 	key    feedKey
 	caches *Caches
@@ -117,8 +117,9 @@ func (f *feed) follow() {
 		return filled, err
 	})
 	f.change(func() {
+		f.err = err
 		// Any other failure leaves the last known state.
-		if f.err = err; err == nil || refused(err) {
+		if err == nil || refused(err) {
 			f.index = filled
 		}
 	})
@@ -129,7 +130,9 @@ func (f *feed) follow() {
 	}
 	c.mu.Lock()
 	close(f.listing.done)
-	f.listing, f.following, f.retryAt = nil, watches, time.Now().Add(pause)
+	f.listing = nil
+	f.following = watches
+	f.retryAt = time.Now().Add(pause)
 	c.mu.Unlock()
 	if !watches {
 		return

@@ -27,7 +27,8 @@ func (g *groups[G, K]) put(group G, key K, o *Object) {
 }
 
 func (g groups[G, K]) remove(group G, key K) {
-	if delete(g[group], key); len(g[group]) == 0 {
+	delete(g[group], key)
+	if len(g[group]) == 0 {
 		delete(g, group)
 	}
 }

@@ -123,7 +123,8 @@ func (c *Caches) reduce(lazy *manifest.Lazy) *Object {
 		o.Inbound, o.Outbound = ports(spec, "ingress"), ports(spec, "egress")
 	case summary.MayRun(o.Kind):
 		o.Revision, o.ServiceName = manifest.RevisionOf(obj), manifest.String(spec, "serviceName")
-		o.Replicas, o.TemplateLabels = manifest.Count(spec, "replicas"), manifest.Texts(spec, "template", "metadata", "labels")
+		o.Replicas = manifest.Count(spec, "replicas")
+		o.TemplateLabels = manifest.Texts(spec, "template", "metadata", "labels")
 		// An annotation that cannot be read names no Service.
 		o.LoadBalancers, _ = traffic.Services(obj)
 		for _, site := range c.opts.Table.Find(obj) {

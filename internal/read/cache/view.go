@@ -15,7 +15,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/manifest"
 )
 
-// View reads the shelves that it was made for, within its account's namespaces.
+// View reads the collections that it was made for, within its account's namespaces.
 // It is for one request: each call sees the caches as they are then. Lists are
 // sorted by namespace and name, and belong to the caller.
 type View struct {
@@ -36,10 +36,10 @@ func (v *View) fail(err error) {
 	}
 }
 
-// Read returns some of an account's shelves, and starts the watches that this needs. It waits
+// Read returns some of an account's collections, and starts the watches that this needs. It waits
 // for a first list until ctx ends, or for ten seconds at most. A kind that the cluster
 // does not serve, or that the account may not list, has no objects.
-func (c *Caches) Read(ctx context.Context, acct *account.Account, shelves []Shelf) *View {
+func (c *Caches) Read(ctx context.Context, acct *account.Account, collections []Collection) *View {
 	v := &View{Account: acct, feeds: map[manifest.Kind][]*feed{}}
 	client, err := acct.Client()
 	if err != nil {
@@ -48,20 +48,22 @@ func (c *Caches) Read(ctx context.Context, acct *account.Account, shelves []Shel
 	}
 	// Every feed is started before any is waited for.
 	listings := map[*feed]*listing{}
-	for _, shelf := range shelves {
-		if api, builtin := shelf.Kind.API(); builtin && !api.Namespaced {
-			shelf.Namespace = ""
+	for _, collection := range collections {
+		if api, builtin := collection.Kind.API(); builtin && !api.Namespaced {
+			collection.Namespace = ""
 		}
-		if acct.Omits(shelf.Kind) || acct.CheckNamespace(shelf.Namespace) != nil || shelf.Namespace != "" && validation.IsDNS1123Label(shelf.Namespace) != nil {
+		if acct.Omits(collection.Kind) || acct.CheckNamespace(collection.Namespace) != nil || collection.Namespace != "" && validation.IsDNS1123Label(collection.Namespace) != nil {
 			continue
 		}
-		if !slices.ContainsFunc(v.feeds[shelf.Kind], func(f *feed) bool { return f.key.Shelf == shelf }) {
-			f, l := c.open(acct, client, shelf)
-			v.feeds[shelf.Kind], listings[f] = append(v.feeds[shelf.Kind], f), l
+		if !slices.ContainsFunc(v.feeds[collection.Kind], func(f *feed) bool { return f.key.Collection == collection }) {
+			f, l := c.open(acct, client, collection)
+			v.feeds[collection.Kind] = append(v.feeds[collection.Kind], f)
+			listings[f] = l
 		}
 	}
 	for f, l := range listings {
-		if l.await(ctx); !refused(f.failure()) {
+		l.await(ctx)
+		if !refused(f.failure()) {
 			v.fail(f.failure())
 		}
 	}

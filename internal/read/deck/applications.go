@@ -47,7 +47,7 @@ type ClusterStub struct {
 }
 
 // clustersAt returns the clusters that an application has in one place. A lone Service makes none.
-func clustersAt(h index.Holder, place index.Place) (clusters []string) {
+func clustersAt(h index.AccountContents, place index.Place) (clusters []string) {
 	if h.CheckNamespace(place.Namespace) != nil {
 		return nil
 	}
@@ -61,26 +61,26 @@ func clustersAt(h index.Holder, place index.Place) (clusters []string) {
 	return clusters
 }
 
-func isCluster(h index.Holder, kind manifest.Kind) bool {
+func isCluster(h index.AccountContents, kind manifest.Kind) bool {
 	if len(h.CustomResources) == 0 {
 		return slices.Contains(usualKinds[managers], kind) || slices.Contains(usualKinds[serverGroups], kind)
 	}
 	return slices.ContainsFunc(kindsIn(h.Account.Account, managers, serverGroups), kind.Is)
 }
 
-// roll is the list of applications, with what it was made from. Gate and Fiat poll for it, and it seldom changes.
-type roll struct {
+// applicationList is the list of applications, with what it was made from. Gate and Fiat poll for it, and it seldom changes.
+type applicationList struct {
 	accounts  []*account.Account
-	holdings  []*index.Holdings
+	contents  []*index.Contents
 	presences []store.Presence
 
 	applications []ApplicationSummary
 	encoded      func() (json.RawMessage, error)
 }
 
-// newRoll lists every application that has a cluster, and those that presences add.
-func newRoll(holders []index.Holder, presences []store.Presence) *roll {
-	r := &roll{presences: presences}
+// newApplicationList lists every application that has a cluster, and those that presences add.
+func newApplicationList(covered []index.AccountContents, presences []store.Presence) *applicationList {
+	r := &applicationList{presences: presences}
 	summaries := map[string]*ApplicationSummary{}
 	note := func(key, spelling, account string, clusters []string) {
 		if summaries[key] == nil {
@@ -91,8 +91,9 @@ func newRoll(holders []index.Holder, presences []store.Presence) *roll {
 		s.Name = max(s.Name, spelling)
 		s.ClusterNames[account] = distinct(append(clusters, s.ClusterNames[account]...))
 	}
-	for _, h := range holders {
-		r.accounts, r.holdings = append(r.accounts, h.Account.Account), append(r.holdings, h.Holdings)
+	for _, h := range covered {
+		r.accounts = append(r.accounts, h.Account.Account)
+		r.contents = append(r.contents, h.Contents)
 		for _, place := range h.Places {
 			if clusters := clustersAt(h, place); len(clusters) > 0 {
 				note(place.Application, place.Name, h.Name, clusters)
@@ -111,36 +112,36 @@ func newRoll(holders []index.Holder, presences []store.Presence) *roll {
 	return r
 }
 
-func (r *roll) isOf(holders []index.Holder, presences []store.Presence) bool {
-	if r == nil || len(holders) != len(r.holdings) || !slices.Equal(presences, r.presences) {
+func (r *applicationList) isOf(covered []index.AccountContents, presences []store.Presence) bool {
+	if r == nil || len(covered) != len(r.contents) || !slices.Equal(presences, r.presences) {
 		return false
 	}
-	for i, h := range holders {
-		if h.Account.Account != r.accounts[i] || h.Holdings != r.holdings[i] {
+	for i, h := range covered {
+		if h.Account.Account != r.accounts[i] || h.Contents != r.contents[i] {
 			return false
 		}
 	}
 	return true
 }
 
-// census returns the current roll. For an account that has never been read, that has what was deployed there.
-func (r *Reader) census(ctx context.Context) (*roll, index.Coverage, error) {
-	holders, coverage, err := r.Index.Census(ctx, r.Accounts.All(), patience)
+// currentList returns the current list. For an account that has never been read, that has what was deployed there.
+func (r *Reader) currentList(ctx context.Context) (*applicationList, index.Coverage, error) {
+	covered, coverage, err := r.Index.CoverWithContents(ctx, r.Accounts.All(), patience)
 	if err != nil {
 		return nil, nil, err
 	}
 	unread := slices.DeleteFunc(slices.Clone(coverage), func(a index.Account) bool { return !a.AsOf.IsZero() })
 	presences, err := r.Store.Presences(ctx, unread.Names())
-	current := r.roll.Load()
-	if !current.isOf(holders, presences) {
-		current = newRoll(holders, presences)
-		r.roll.Store(current)
+	current := r.lastList.Load()
+	if !current.isOf(covered, presences) {
+		current = newApplicationList(covered, presences)
+		r.lastList.Store(current)
 	}
 	switch {
 	case len(current.applications) == 0:
 		err = cmp.Or(err, coverage.CheckEmpty())
 	case fault.Is(err, fault.Unavailable):
-		// The holdings are the last from before the database went away.
+		// The contents are the last from before the database went away.
 		err = nil
 	}
 	return current, coverage, err
@@ -149,7 +150,7 @@ func (r *Reader) census(ctx context.Context) (*roll, index.Coverage, error) {
 // AllApplications returns the JSON of every ApplicationSummary, whoever asks. With whole,
 // it fails while any account has yet to answer or fail for the first time.
 func (r *Reader) AllApplications(ctx context.Context, whole bool) (json.RawMessage, error) {
-	current, coverage, err := r.census(ctx)
+	current, coverage, err := r.currentList(ctx)
 	if i := slices.IndexFunc(coverage, func(a index.Account) bool { return a.Loading }); whole && i >= 0 {
 		err = fault.New(fault.Unavailable, "the list of applications is not complete yet: %w", coverage[i].Err)
 	}
@@ -161,7 +162,7 @@ func (r *Reader) AllApplications(ctx context.Context, whole bool) (json.RawMessa
 
 // Applications returns those that the caller may read, in the accounts that they may.
 func (r *Reader) Applications(ctx context.Context, caller *auth.Caller) ([]ApplicationSummary, error) {
-	current, _, err := r.census(ctx)
+	current, _, err := r.currentList(ctx)
 	if err != nil {
 		return nil, err
 	}

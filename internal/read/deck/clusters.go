@@ -68,9 +68,9 @@ func fullNames(objects []*cache.Object) []string {
 
 // ClusterNames maps each account to the names of an application's clusters there.
 func (r *Reader) ClusterNames(ctx context.Context, caller *auth.Caller, application string) (map[string][]string, error) {
-	holders, coverage, err := r.Index.Census(ctx, readable(caller, r.Accounts.All()), patience)
+	covered, coverage, err := r.Index.CoverWithContents(ctx, readable(caller, r.Accounts.All()), patience)
 	names := map[string][]string{}
-	for _, h := range holders {
+	for _, h := range covered {
 		for _, place := range h.Of(application) {
 			if clusters := clustersAt(h, place); len(clusters) > 0 {
 				names[h.Name] = distinct(append(clusters, names[h.Name]...))
@@ -85,7 +85,7 @@ func (r *Reader) ClusterNames(ctx context.Context, caller *auth.Caller, applicat
 
 // Clusters returns an application's clusters in one account, if it has any.
 func (r *Reader) Clusters(ctx context.Context, application, account string) ([]ClusterSummary, error) {
-	s, err := r.of(ctx, account, application, only(managers, serverGroups).and(manifest.Service))
+	s, err := r.readApplication(ctx, account, application, only(managers, serverGroups).and(manifest.Service))
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (r *Reader) Cluster(ctx context.Context, application, account, name string,
 	if expand {
 		n = n.and(manifest.Pod, manifest.Service)
 	}
-	s, err := r.of(ctx, account, application, n)
+	s, err := r.readApplication(ctx, account, application, n)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +161,8 @@ func (c *Cluster) Pick(t Target) (*ServerGroup, error) {
 		slices.SortStableFunc(groups, func(a, b ServerGroup) int { return cmp.Compare(len(b.Instances), len(a.Instances)) })
 		index = 0
 	case "fail":
-		if index = 0; len(groups) > 1 {
+		index = 0
+		if len(groups) > 1 {
 			return nil, fault.New(fault.Conflict, "cluster %q has %d server groups in namespace %s, and the target allows only one", c.Name, len(groups), t.Namespace)
 		}
 	}

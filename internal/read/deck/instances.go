@@ -117,7 +117,7 @@ func (s *scope) instance(pod *cache.Object) Instance {
 
 // Instance returns the pod named "pod NAME".
 func (r *Reader) Instance(ctx context.Context, account, namespace, name string) (*Instance, error) {
-	s, err := r.in(ctx, account, namespace, only(instances, serverGroups))
+	s, err := r.readNamespace(ctx, account, namespace, only(instances, serverGroups))
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (r *Reader) LoadBalancers(ctx context.Context, caller *auth.Caller, applica
 
 // LoadBalancer returns a list of that load balancer, or an empty one.
 func (r *Reader) LoadBalancer(ctx context.Context, account, namespace, name string) ([]LoadBalancer, error) {
-	s, err := r.in(ctx, account, namespace, balancerNeeds)
+	s, err := r.readNamespace(ctx, account, namespace, balancerNeeds)
 	var o *cache.Object
 	if err == nil {
 		o, err = s.find(loadBalancers, namespace, name)

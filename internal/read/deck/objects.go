@@ -81,7 +81,8 @@ func (r *Reader) visitNames(ctx context.Context, accounts index.Coverage, kinds 
 	for _, a := range accounts {
 		for _, kind := range kinds(a.Account) {
 			kind = a.Spelling(kind)
-			if wanted[key{a.Name, kind}] = a.Account; !slices.Contains(q.Kinds, kind) {
+			wanted[key{a.Name, kind}] = a.Account
+			if !slices.Contains(q.Kinds, kind) {
 				q.Kinds = append(q.Kinds, kind)
 			}
 		}
@@ -140,11 +141,11 @@ func (r *Reader) searchLive(ctx context.Context, caller *auth.Caller, coverage i
 			if namespaces == nil {
 				namespaces = a.Reach()
 			}
-			var shelves []cache.Shelf
+			var collections []cache.Collection
 			for _, namespace := range namespaces {
-				shelves = append(shelves, shelvesIn(namespace, withOwners(a.Account, kinds(a.Account)))...)
+				collections = append(collections, collectionsIn(namespace, withOwners(a.Account, kinds(a.Account)))...)
 			}
-			return r.read(ctx, a, shelves).hits(caller, kinds(a.Account), asked, found)
+			return r.read(ctx, a, collections).hits(caller, kinds(a.Account), asked, found)
 		})
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err

@@ -67,20 +67,20 @@ func (r *Reader) ProjectClusters(ctx context.Context, caller *auth.Caller, name 
 			accounts = append(accounts, acct)
 		}
 	}
-	holders, _, err := r.Index.Census(ctx, readable(caller, accounts), patience)
+	covered, _, err := r.Index.CoverWithContents(ctx, readable(caller, accounts), patience)
 	if err != nil {
 		return nil, err
 	}
-	read, err := gather(holders, func(h index.Holder) []*scope {
-		var shelves []cache.Shelf
+	read, err := gather(covered, func(h index.AccountContents) []*scope {
+		var collections []cache.Collection
 		for _, cluster := range p.Config.Clusters {
 			for _, application := range p.applicationsOf(cluster) {
 				if cluster.Account == h.Name && caller.CanApplication(application, auth.Read) {
-					shelves = append(shelves, groupNeeds.shelvesOf(h, application)...)
+					collections = append(collections, groupNeeds.collectionsOf(h, application)...)
 				}
 			}
 		}
-		return []*scope{r.read(ctx, h.Account, shelves)}
+		return []*scope{r.read(ctx, h.Account, collections)}
 	})
 	scopes := map[string]*scope{}
 	for _, s := range read {

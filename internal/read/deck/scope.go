@@ -34,19 +34,19 @@ func (n needs) and(kinds ...manifest.Kind) needs {
 	return n
 }
 
-func shelvesIn(namespace string, kinds []manifest.Kind) (shelves []cache.Shelf) {
+func collectionsIn(namespace string, kinds []manifest.Kind) (collections []cache.Collection) {
 	for _, kind := range kinds {
-		shelves = append(shelves, cache.Shelf{Kind: kind, Namespace: namespace})
+		collections = append(collections, cache.Collection{Kind: kind, Namespace: namespace})
 	}
-	return shelves
+	return collections
 }
 
-func (n needs) shelvesIn(acct *account.Account, namespace string) []cache.Shelf {
-	return shelvesIn(namespace, slices.Concat(n.subjects(acct), n.beside))
+func (n needs) collectionsIn(acct *account.Account, namespace string) []cache.Collection {
+	return collectionsIn(namespace, slices.Concat(n.subjects(acct), n.beside))
 }
 
-// shelvesOf leaves out the namespaces and kinds in which the index shows nothing of an application.
-func (n needs) shelvesOf(h index.Holder, application string) (shelves []cache.Shelf) {
+// collectionsOf leaves out the namespaces and kinds in which the index shows nothing of an application.
+func (n needs) collectionsOf(h index.AccountContents, application string) (collections []cache.Collection) {
 	places := h.Of(application)
 	if len(places) == 0 {
 		return nil
@@ -63,9 +63,9 @@ func (n needs) shelvesOf(h index.Holder, application string) (shelves []cache.Sh
 			// It may say that a Job is another application's.
 			kinds = append(kinds, manifest.CronJob)
 		}
-		shelves = append(shelves, shelvesIn(place.Namespace, kinds)...)
+		collections = append(collections, collectionsIn(place.Namespace, kinds)...)
 	}
-	return shelves
+	return collections
 }
 
 // scope is part of one account, as Deck may see it, for the length of one request.
@@ -76,52 +76,52 @@ type scope struct {
 }
 
 // read does not wait for a cluster that its observer cannot reach.
-func (r *Reader) read(ctx context.Context, a index.Account, shelves []cache.Shelf) *scope {
+func (r *Reader) read(ctx context.Context, a index.Account, collections []cache.Collection) *scope {
 	if a.Err != nil && !a.Loading {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, briefly)
+		ctx, cancel = context.WithTimeout(ctx, patienceWithFailing)
 		defer cancel()
 	}
-	s := &scope{View: r.Caches.Read(ctx, a.Account, shelves)}
+	s := &scope{View: r.Caches.Read(ctx, a.Account, collections), listed: map[manifest.Ref][]*cache.Object{}}
 	if s.Err != nil {
 		index.Note(ctx, index.Account{Account: a.Account, Err: s.Err})
 	}
 	return s
 }
 
-// in reads one namespace of one account, and fails if it has nothing to go on yet.
-func (r *Reader) in(ctx context.Context, name, namespace string, n needs) (*scope, error) {
+// readNamespace reads one namespace of one account, and fails if it has nothing to go on yet.
+func (r *Reader) readNamespace(ctx context.Context, name, namespace string, n needs) (*scope, error) {
 	acct, err := r.Accounts.Get(name)
 	if err != nil {
 		return nil, err
 	}
-	s := r.read(ctx, index.Account{Account: acct}, n.shelvesIn(acct, namespace))
+	s := r.read(ctx, index.Account{Account: acct}, n.collectionsIn(acct, namespace))
 	if s.Loading {
 		return nil, s.Err
 	}
 	return s, nil
 }
 
-// holder returns one account's holdings, and fails if it has nothing to go on yet.
-func (r *Reader) holder(ctx context.Context, name string) (index.Holder, error) {
+// contentsOf returns one account's contents, and fails if it has nothing to go on yet.
+func (r *Reader) contentsOf(ctx context.Context, name string) (index.AccountContents, error) {
 	acct, err := r.Accounts.Get(name)
 	if err != nil {
-		return index.Holder{}, err
+		return index.AccountContents{}, err
 	}
-	holders, coverage, err := r.Index.Census(ctx, []*account.Account{acct}, patienceWithOne)
+	covered, coverage, err := r.Index.CoverWithContents(ctx, []*account.Account{acct}, patienceWithOne)
 	if err != nil {
-		return index.Holder{}, err
+		return index.AccountContents{}, err
 	}
-	return holders[0], coverage.CheckEmpty()
+	return covered[0], coverage.CheckEmpty()
 }
 
-// of is in, for wherever an application is in one account.
-func (r *Reader) of(ctx context.Context, name, application string, n needs) (*scope, error) {
-	h, err := r.holder(ctx, name)
+// readApplication is readNamespace for wherever an application is in one account.
+func (r *Reader) readApplication(ctx context.Context, name, application string, n needs) (*scope, error) {
+	h, err := r.contentsOf(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	s := r.read(ctx, h.Account, n.shelvesOf(h, application))
+	s := r.read(ctx, h.Account, n.collectionsOf(h, application))
 	if s.Loading {
 		return nil, s.Err
 	}
@@ -133,13 +133,13 @@ func (r *Reader) of(ctx context.Context, name, application string, n needs) (*sc
 
 // across builds an answer from each account that has an application and that the caller may see.
 func across[T any](ctx context.Context, r *Reader, caller *auth.Caller, application string, n needs, build func(*scope) []T) ([]T, error) {
-	holders, coverage, err := r.Index.Census(ctx, readable(caller, r.Accounts.All()), patience)
+	covered, coverage, err := r.Index.CoverWithContents(ctx, readable(caller, r.Accounts.All()), patience)
 	if err != nil {
 		return nil, err
 	}
-	all, err := gather(holders, func(h index.Holder) []T {
-		if shelves := n.shelvesOf(h, application); len(shelves) > 0 && ctx.Err() == nil {
-			return build(r.read(ctx, h.Account, shelves))
+	all, err := gather(covered, func(h index.AccountContents) []T {
+		if collections := n.collectionsOf(h, application); len(collections) > 0 && ctx.Err() == nil {
+			return build(r.read(ctx, h.Account, collections))
 		}
 		return nil
 	})
@@ -186,9 +186,7 @@ func (s *scope) inNamespace(kind manifest.Kind, namespace string) []*cache.Objec
 	key := manifest.Ref{Kind: kind, Namespace: namespace}
 	objects, ok := s.listed[key]
 	if !ok {
-		if objects = s.shown(s.List(kind, namespace)); s.listed == nil {
-			s.listed = map[manifest.Ref][]*cache.Object{}
-		}
+		objects = s.shown(s.List(kind, namespace))
 		s.listed[key] = objects
 	}
 	return objects

@@ -24,9 +24,14 @@ import (
 // Provider is the only cloud provider that these screens know.
 const Provider = "kubernetes"
 
-// How long a question waits for an account that has never been read, if it spans accounts or
-// names one, and for a cluster that is known to be failing.
-const patience, patienceWithOne, briefly = 3 * time.Second, 10 * time.Second, 200 * time.Millisecond
+const (
+	// patience is how long a question that spans accounts waits for one that has never been read.
+	patience = 3 * time.Second
+	// patienceWithOne is the same for a question that names its account.
+	patienceWithOne = 10 * time.Second
+	// patienceWithFailing is the wait for a cluster that is known to be failing.
+	patienceWithFailing = 200 * time.Millisecond
+)
 
 // Reader is safe for concurrent use.
 type Reader struct {
@@ -38,7 +43,7 @@ type Reader struct {
 	Front50 *Front50
 	Log     *slog.Logger
 
-	roll atomic.Pointer[roll]
+	lastList atomic.Pointer[applicationList]
 }
 
 // category is the part of Deck that shows a kind.

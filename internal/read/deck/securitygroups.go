@@ -97,7 +97,7 @@ func (r *Reader) AllSecurityGroups(ctx context.Context, caller *auth.Caller) (ma
 // fullName is empty, they are those of that name; its kind is not read.
 func (r *Reader) SecurityGroups(ctx context.Context, caller *auth.Caller, account, fullName string) (SecurityGroupsByNamespace, error) {
 	_, name, _ := strings.Cut(fullName, " ")
-	h, err := r.holder(ctx, account)
+	h, err := r.contentsOf(ctx, account)
 	switch {
 	case fault.Is(err, fault.NotFound), fullName != "" && name == "":
 		return SecurityGroupsByNamespace{}, nil
@@ -113,7 +113,7 @@ func (r *Reader) SecurityGroups(ctx context.Context, caller *auth.Caller, accoun
 
 // SecurityGroup returns one. As in Java, the kind in fullName may be any word.
 func (r *Reader) SecurityGroup(ctx context.Context, account, namespace, fullName string) (*SecurityGroup, error) {
-	s, err := r.in(ctx, account, namespace, only(securityGroups))
+	s, err := r.readNamespace(ctx, account, namespace, only(securityGroups))
 	if err != nil {
 		return nil, err
 	}

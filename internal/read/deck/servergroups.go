@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/clouddriver/clouddriver/internal/account"
 	"github.com/clouddriver/clouddriver/internal/auth"
 	"github.com/clouddriver/clouddriver/internal/fault"
@@ -98,12 +100,8 @@ func serves(service, group *cache.Object) bool {
 	if group.Kind == manifest.StatefulSet {
 		return group.ServiceName == service.Name
 	}
-	for key, value := range service.Selector {
-		if have, ok := group.TemplateLabels[key]; !ok || have != value {
-			return false
-		}
-	}
-	return group.Kind == manifest.ReplicaSet && len(service.Selector) > 0
+	return group.Kind == manifest.ReplicaSet && len(service.Selector) > 0 &&
+		labels.ValidatedSetSelector(service.Selector).Matches(labels.Set(group.TemplateLabels))
 }
 
 func (s *scope) services(group *cache.Object) (linked []*cache.Object) {
@@ -208,15 +206,15 @@ func (r *Reader) ServerGroupsByID(ctx context.Context, caller *auth.Caller, ids 
 		}
 	}
 	return gather(readable(caller, accounts), func(acct *account.Account) (summaries []ServerGroupSummary) {
-		var shelves []cache.Shelf
+		var collections []cache.Collection
 		for _, p := range wanted[acct.Name] {
 			if p.namespace != "" {
-				shelves = append(shelves, groupNeeds.shelvesIn(acct, p.namespace)...)
+				collections = append(collections, groupNeeds.collectionsIn(acct, p.namespace)...)
 			}
 		}
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		s := r.read(waiting, index.Account{Account: acct}, shelves)
+		s := r.read(waiting, index.Account{Account: acct}, collections)
 		for _, p := range wanted[acct.Name] {
 			if group, err := s.find(serverGroups, p.namespace, p.name); err == nil && caller.CanSee(acct.Name, group.Moniker.App) {
 				summaries = append(summaries, s.summary(group))
@@ -229,7 +227,7 @@ func (r *Reader) ServerGroupsByID(ctx context.Context, caller *auth.Caller, ids 
 // ServerGroup returns one server group, if the caller may read the application
 // that it belongs to.
 func (r *Reader) ServerGroup(ctx context.Context, caller *auth.Caller, account, namespace, name string) (*ServerGroup, error) {
-	s, err := r.in(ctx, account, namespace, groupNeeds)
+	s, err := r.readNamespace(ctx, account, namespace, groupNeeds)
 	if err != nil {
 		return nil, err
 	}

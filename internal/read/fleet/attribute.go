@@ -77,7 +77,7 @@ func (f *Fleet) attribute(ctx context.Context, workloads []workload, at time.Tim
 	if r.newest, err = db.NewestByTerm(ctx, terms, at); err != nil {
 		return err
 	}
-	if r.revisions, err = db.Headlines(ctx, slices.AppendSeq(ids, maps.Values(r.newest))); err != nil {
+	if r.revisions, err = db.RevisionAuthors(ctx, slices.AppendSeq(ids, maps.Values(r.newest))); err != nil {
 		return err
 	}
 	for i := range workloads {
@@ -117,7 +117,9 @@ func (r records) nameAuthors(w *workload) {
 	ofThisObject := w.number < 0 || strings.HasPrefix(w.stored.WrittenBy, d.TaskID)
 	later := !r.at.IsZero() && store.Time(d.DeployedAt).After(r.at)
 	if d.TaskID != "" && ofThisObject && !later && w.CreatedAt.Before(store.Time(d.DeployedAt).Add(clockSkew)) {
-		w.TaskID, w.User, w.DeployedAt = d.TaskID, d.User, store.Time(d.DeployedAt)
+		w.TaskID = d.TaskID
+		w.User = d.User
+		w.DeployedAt = store.Time(d.DeployedAt)
 	}
 	w.Edited = r.isEdited(w)
 	// A scale or a restart may follow an edit, and is not its tool.
@@ -165,7 +167,7 @@ func (v *Versions) AddLastChanges(ctx context.Context, artifacts []apiv1.Artifac
 	if err != nil {
 		return err
 	}
-	lines, err := v.Store.Headlines(ctx, slices.Collect(maps.Values(newest)))
+	lines, err := v.Store.RevisionAuthors(ctx, slices.Collect(maps.Values(newest)))
 	for i, term := range terms {
 		if line, known := lines[newest[term]]; known {
 			artifacts[i].LastChange = changeBy(line)

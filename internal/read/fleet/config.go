@@ -52,7 +52,7 @@ func applicationOf(o *summary.Object) string {
 	return ""
 }
 
-// indexedConfig returns, by name, the objects whose names begin with that of ref.
+// indexedConfig returns, by name, the objects that have ref's name or a version of it, and perhaps others.
 func (f *Fleet) indexedConfig(ctx context.Context, account string, ref manifest.Ref) (map[string]*summary.Object, error) {
 	rows, err := f.Index.Store.ObjectsFrom(ctx, account, ref)
 	found := map[string]*summary.Object{}
@@ -138,21 +138,21 @@ func (f *Fleet) nameInUse(ctx context.Context, r *reading, ref manifest.Ref) (st
 	}
 	maps.DeleteFunc(configs, func(name string, _ *summary.Object) bool { return name != ref.Name && plainName(name) != ref.Name })
 	used := map[string]bool{}
-	filter := store.WorkloadFilter{Accounts: r.coverage.Names(), Namespace: ref.Namespace, Holding: Question{Config: ref}.rowText(), Limit: rowsAtOnce}
+	filter := store.WorkloadFilter{Accounts: r.coverage.Names(), Namespace: ref.Namespace, Containing: Question{Config: ref}.rowText(), Limit: rowsAtOnce}
 	err = r.each(ctx, f.Index.Store.Workloads, filter, func(w workload) bool {
 		for _, use := range w.stored.Wanted.Configs {
-			used[use.Name] = used[use.Name] || use.Kind == ref.Kind && w.standing() == 2
+			used[use.Name] = used[use.Name] || use.Kind == ref.Kind && w.standing() == serving
 		}
 		return true
 	})
 	if len(configs) == 0 {
 		return ref.Name, err
 	}
-	rank := func(name string) int64 {
-		if used[name] {
-			return 1<<62 + configs[name].Config.DeployedAt
-		}
-		return configs[name].Config.DeployedAt
+	names := slices.Sorted(maps.Keys(configs))
+	if inUse := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !used[name] }); len(inUse) > 0 {
+		names = inUse
 	}
-	return slices.MaxFunc(slices.Sorted(maps.Keys(configs)), func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }), err
+	return slices.MaxFunc(names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(configs[a].Config.DeployedAt, configs[b].Config.DeployedAt), cmp.Compare(a, b))
+	}), err
 }

@@ -81,22 +81,22 @@ func plainName(name string) string {
 	return name
 }
 
-// helpers are words in the names of containers that stand beside an application's own.
-var helpers = []string{"sidecar", "proxy", "envoy", "exporter", "agent", "collector", "reloader", "fluent"}
+// sidecarWords are words in the names of containers that stand beside an application's own.
+var sidecarWords = []string{"sidecar", "proxy", "envoy", "exporter", "agent", "collector", "reloader", "fluent"}
 
 // mainImage returns the place of the image that people know a workload's release by, or -1.
 func mainImage(w *summary.Workload, t summary.Template) int {
 	isNamed := func(image summary.Image, name string) bool {
 		return name != "" && (image.Container == name || path.Base(refs.ImageName(image.Image)) == name)
 	}
-	isHelper := func(image summary.Image) bool {
-		return slices.ContainsFunc(helpers, func(word string) bool { return strings.Contains(image.Container, word) })
+	isSidecar := func(image summary.Image) bool {
+		return slices.ContainsFunc(sidecarWords, func(word string) bool { return strings.Contains(image.Container, word) })
 	}
 	for _, isMain := range []func(summary.Image) bool{
 		func(image summary.Image) bool { return t.Default != "" && image.Container == t.Default },
 		func(image summary.Image) bool { return !image.Init && isNamed(image, w.Base) },
 		func(image summary.Image) bool { return !image.Init && isNamed(image, w.Application) },
-		func(image summary.Image) bool { return !image.Init && !isHelper(image) },
+		func(image summary.Image) bool { return !image.Init && !isSidecar(image) },
 		func(image summary.Image) bool { return !image.Init },
 	} {
 		if i := slices.IndexFunc(t.Images, isMain); i >= 0 {

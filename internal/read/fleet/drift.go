@@ -42,43 +42,57 @@ type aspect struct{ typ, name string }
 
 func (a aspect) isImage() bool { return a.typ == string(refs.Image) }
 
-// holding is what one workload has for an aspect.
-type holding struct {
+func (a aspect) compare(other aspect) int {
+	return cmp.Or(cmp.Compare(a.typ, other.typ), cmp.Compare(a.name, other.name))
+}
+
+// aspectValue is what one workload has for an aspect.
+type aspectValue struct {
 	aspect
 	reference, digest string
-	// content is what is compared. Unknown holdings are not.
+	// content is what is compared. Unknown content is not.
 	content                              string
 	unknown, missing, edited, perAccount bool
 }
 
-type holdings []holding
+type aspectValues []aspectValue
 
-func (all holdings) of(a aspect) (holding, bool) {
-	if i := slices.IndexFunc(all, func(h holding) bool { return h.aspect == a }); i >= 0 {
+func (all aspectValues) of(a aspect) (aspectValue, bool) {
+	if i := slices.IndexFunc(all, func(h aspectValue) bool { return h.aspect == a }); i >= 0 {
 		return all[i], true
 	}
-	return holding{}, false
+	return aspectValue{}, false
 }
 
-func holdingsOf(w *workload) holdings {
-	held := make(holdings, 0, len(w.Images)+len(w.Configs))
+func aspectValuesOf(w *workload) aspectValues {
+	held := make(aspectValues, 0, len(w.Images)+len(w.Configs))
 	// A custom resource may have several templates, and a pod two versions of a name.
-	add := func(h holding) {
-		i := slices.IndexFunc(held, func(earlier holding) bool { return earlier.aspect == h.aspect })
+	add := func(h aspectValue) {
+		i := slices.IndexFunc(held, func(earlier aspectValue) bool { return earlier.aspect == h.aspect })
 		if i < 0 {
 			held = append(held, h)
 			return
 		}
 		both := &held[i]
-		both.reference, both.digest, both.content = both.reference+", "+h.reference, "", both.content+" "+h.content
-		both.unknown, both.missing, both.edited = both.unknown || h.unknown, both.missing || h.missing, both.edited || h.edited
+		both.reference += ", " + h.reference
+		both.content += " " + h.content
+		both.digest = ""
+		both.unknown = both.unknown || h.unknown
+		both.missing = both.missing || h.missing
+		both.edited = both.edited || h.edited
 	}
 	for _, image := range w.Images {
-		add(holding{aspect: aspect{string(refs.Image), image.Container}, reference: image.Image, digest: image.Digest, content: cmp.Or(image.Digest, image.Image)})
+		add(aspectValue{
+			aspect:    aspect{string(refs.Image), image.Container},
+			reference: image.Image, digest: image.Digest, content: cmp.Or(image.Digest, image.Image),
+		})
 	}
 	for _, c := range w.Configs {
 		if c.Name != manifest.ClusterCA {
-			add(holding{aspect{c.Type, c.Name}, c.Reference, c.Digest, c.Digest, c.Unreadable || c.Missing(), c.Missing(), c.Edited, c.PerAccount})
+			add(aspectValue{
+				aspect: aspect{c.Type, c.Name}, reference: c.Reference, digest: c.Digest, content: c.Digest,
+				unknown: c.Unreadable || c.Missing(), missing: c.Missing(), edited: c.Edited, perAccount: c.PerAccount,
+			})
 		}
 	}
 	return held
@@ -94,7 +108,9 @@ func compare(key GroupKey, peers []workload, rules Rules, expected []string) Gro
 	has := make(map[string]bool, len(peers))
 	for i := range peers {
 		w := &peers[i]
-		if g.Workloads[i], has[w.Account] = w.Workload, true; w.stale {
+		g.Workloads[i] = w.Workload
+		has[w.Account] = true
+		if w.stale {
 			g.Stale = append(g.Stale, w.Account)
 		} else {
 			current = append(current, w)
@@ -103,22 +119,22 @@ func compare(key GroupKey, peers []workload, rules Rules, expected []string) Gro
 	if rules.ignores(manifest.Kind(key.Kind), key.Name) {
 		return g
 	}
-	g.compareHoldings(rules, current)
+	g.compareAspects(rules, current)
 	g.addTroubles(rules, apiv1.RolloutUnfinished, current, unfinished)
 	g.addTroubles(rules, apiv1.EditedByHand, current, editedBy)
 	g.addMissing(rules, slices.DeleteFunc(slices.Clone(expected), func(account string) bool { return has[account] }))
 	return g
 }
 
-func (g *Group) compareHoldings(rules Rules, current []*workload) {
-	held, aspects := make([]holdings, len(current)), map[aspect]bool{}
+func (g *Group) compareAspects(rules Rules, current []*workload) {
+	held, aspects := make([]aspectValues, len(current)), map[aspect]bool{}
 	for i, w := range current {
-		held[i] = holdingsOf(w)
+		held[i] = aspectValuesOf(w)
 		for _, h := range held[i] {
 			aspects[h.aspect] = true
 		}
 	}
-	for _, a := range slices.SortedFunc(maps.Keys(aspects), func(a, b aspect) int { return cmp.Or(cmp.Compare(a.typ, b.typ), cmp.Compare(a.name, b.name)) }) {
+	for _, a := range slices.SortedFunc(maps.Keys(aspects), aspect.compare) {
 		kind, ignoredAs := apiv1.ConfigDiffers, manifest.KindOfArtifact(a.typ)
 		if a.isImage() {
 			kind, ignoredAs = apiv1.ImageDiffers, Container
@@ -139,7 +155,8 @@ func (g *Group) compareHoldings(rules Rules, current []*workload) {
 			if h.edited && !ignored {
 				edited = append(edited, values[i])
 			}
-			if mayDiffer = mayDiffer || h.perAccount; !h.unknown {
+			mayDiffer = mayDiffer || h.perAccount
+			if !h.unknown {
 				accountsWith[h.content] = append(accountsWith[h.content], w.Account)
 			}
 		}
@@ -207,19 +224,25 @@ func (g *Group) addMissing(rules Rules, accounts []string) {
 	}
 }
 
+// keepsPods reports whether a kind's pods should all come to run its template. Other controllers
+// make pods of their own design, and a Job's or a CronJob's are meant to end.
+func keepsPods(kind manifest.Kind) bool {
+	return kind.Can(manifest.RollsOut) || kind == manifest.ReplicaSet
+}
+
 // unfinished says how a workload does not run what it wants, or returns "".
 func unfinished(w *workload) string {
 	kind := manifest.Kind(w.Kind)
-	// Other controllers make pods of their own design, and a Job's or a CronJob's are meant to end.
-	keepsPods := kind.Can(manifest.RollsOut) || kind == manifest.ReplicaSet
 	var parts []string
 	others, ready, makers := false, 0, 0
 	for _, running := range w.Running {
 		if running.Disabled && !running.Wanted {
 			continue
 		}
-		if others = others || !running.Wanted; !running.Disabled {
-			ready, makers = ready+running.Ready, makers+1
+		others = others || !running.Wanted
+		if !running.Disabled {
+			ready += running.Ready
+			makers++
 		}
 		parts = append(parts, fmt.Sprintf("%d of %d pods of %s", running.Ready, running.Pods, cmp.Or(running.Release, running.Tag)))
 	}
@@ -228,7 +251,7 @@ func unfinished(w *workload) string {
 	changingOver := makers > 1 && kind.Can(manifest.Pauses)
 	switch {
 	case w.Health == apiv1.HealthFailed || w.stored.Updating:
-	case !keepsPods:
+	case !keepsPods(kind):
 		return ""
 	case w.RunningUnknown && w.Health == apiv1.HealthStable:
 		return ""
@@ -260,7 +283,7 @@ func editedBy(w *workload) string {
 
 // underAnotherName finds in own the content that another workload has for an
 // aspect, under a name which that workload does not use.
-func underAnotherName(a aspect, own holdings, all []holdings) holding {
+func underAnotherName(a aspect, own aspectValues, all []aspectValues) aspectValue {
 	for _, other := range all {
 		wanted, _ := other.of(a)
 		if wanted.content == "" {
@@ -272,14 +295,14 @@ func underAnotherName(a aspect, own holdings, all []holdings) holding {
 			}
 		}
 	}
-	return holding{}
+	return aspectValue{}
 }
 
-// minorities returns the accounts outside the largest camp, or all if no camp is larger than the rest.
+// minorities returns the accounts outside the largest set that agrees, or all if no set is larger than the rest.
 func minorities(accountsWith map[string][]string) []string {
-	camps := slices.SortedFunc(maps.Values(accountsWith), func(a, b []string) int { return len(b) - len(a) })
-	if len(camps[0]) > len(camps[1]) {
-		camps = camps[1:]
+	sets := slices.SortedFunc(maps.Values(accountsWith), func(a, b []string) int { return len(b) - len(a) })
+	if len(sets[0]) > len(sets[1]) {
+		sets = sets[1:]
 	}
-	return slices.Concat(camps...)
+	return slices.Concat(sets...)
 }

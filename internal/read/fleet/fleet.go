@@ -71,7 +71,8 @@ func (f *Fleet) Visible(q Query) ([]*account.Account, error) {
 	}
 	var accounts []*account.Account
 	for _, acct := range f.Accounts.All() {
-		if picks(q.OnlyAccount, acct.Name) && q.Caller.CanAccount(acct.Name, auth.Read) && (len(q.Accounts) == 0 || slices.Contains(q.Accounts, acct.Name)) {
+		asked := picks(q.OnlyAccount, acct.Name) && (len(q.Accounts) == 0 || slices.Contains(q.Accounts, acct.Name))
+		if asked && q.Caller.CanAccount(acct.Name, auth.Read) {
 			accounts = append(accounts, acct)
 		}
 	}

@@ -51,7 +51,7 @@ func (f *Fleet) Groups(ctx context.Context, q Query, rules Rules, after *GroupKe
 	found, hidden := false, map[string]manifest.Ref{}
 	err = f.eachPeers(ctx, r, cmp.Or(after, &GroupKey{}), func(peers []workload) bool {
 		found = true
-		for _, account := range r.blindTo(peers, rules) {
+		for _, account := range r.unableToList(peers, rules) {
 			hidden[account] = manifest.Ref{Kind: manifest.Kind(peers[0].Kind), Name: peers[0].base}
 		}
 		for _, g := range group(peers, rules, r.expected(rules, manifest.Kind(peers[0].Kind))) {
@@ -116,8 +116,8 @@ func (r *reading) expected(rules Rules, kind manifest.Kind) (accounts []string) 
 	return append(accounts, r.elsewhere...)
 }
 
-// blindTo returns the accounts that should have a workload, and cannot show whether they do.
-func (r *reading) blindTo(peers []workload, rules Rules) (accounts []string) {
+// unableToList returns the accounts that should have a workload, and cannot show whether they do.
+func (r *reading) unableToList(peers []workload, rules Rules) (accounts []string) {
 	kind := manifest.Kind(peers[0].Kind)
 	if !rules.wantsEverywhere(kind) || rules.ignores(kind, peers[0].base) {
 		return nil
@@ -133,7 +133,8 @@ func (r *reading) blindTo(peers []workload, rules Rules) (accounts []string) {
 // eachPeers holds the workloads of only one application, name and kind at a time.
 func (f *Fleet) eachPeers(ctx context.Context, r *reading, from *GroupKey, visit func(peers []workload) bool) error {
 	filter := r.filter()
-	filter.After, filter.Limit = &store.IndexRow{Application: from.Application, Text: summary.PeerText(from.Name, manifest.Kind(from.Kind))}, rowsAtOnce
+	filter.After = &store.IndexRow{Application: from.Application, Text: summary.PeerText(from.Name, manifest.Kind(from.Kind))}
+	filter.Limit = rowsAtOnce
 	var peers []workload
 	var failure error
 	more := true
@@ -162,10 +163,11 @@ func (w *workload) peerKey() GroupKey {
 // group takes the peers of one key, by account and namespace. If every account has them in the same
 // namespaces, each of those is compared by itself. Otherwise all are compared, so that none is hidden.
 func group(peers []workload, rules Rules, expected []string) (groups []Group) {
-	key, peers := peers[0].peerKey(), leaders(peers)
+	key, peers := peers[0].peerKey(), mergeVersions(peers)
 	perNamespace, accounts := map[string]int{}, 0
 	for i := range peers {
-		if perNamespace[peers[i].Namespace]++; i == 0 || peers[i-1].Account != peers[i].Account {
+		perNamespace[peers[i].Namespace]++
+		if i == 0 || peers[i-1].Account != peers[i].Account {
 			accounts++
 		}
 	}
@@ -182,36 +184,43 @@ func group(peers []workload, rules Rules, expected []string) (groups []Group) {
 	return groups
 }
 
-// leaders merges the versions of a workload in each namespace into the one that counts.
-func leaders(all []workload) []workload {
+// mergeVersions merges the versions of a workload in each namespace into the one that counts.
+func mergeVersions(all []workload) []workload {
 	merged := make([]workload, 0, len(all))
 	for len(all) > 0 {
 		n := 1
 		for n < len(all) && all[n].Account == all[0].Account && all[n].Namespace == all[0].Namespace {
 			n++
 		}
-		leader := slices.MaxFunc(all[:n], func(a, b workload) int { return cmp.Or(a.standing()-b.standing(), a.number-b.number) })
+		best := slices.MaxFunc(all[:n], func(a, b workload) int { return cmp.Or(a.standing()-b.standing(), a.number-b.number) })
 		for _, other := range all[:n] {
-			if other.Name == leader.Name {
+			if other.Name == best.Name {
 				continue
 			}
 			for _, running := range other.Running {
-				running.Wanted = running.Wanted && other.stored.Wanted.Same(leader.stored.Wanted)
-				leader.Running = append(slices.Clip(leader.Running), running)
+				running.Wanted = running.Wanted && other.stored.Wanted.Same(best.stored.Wanted)
+				best.Running = append(slices.Clip(best.Running), running)
 			}
 		}
-		merged, all = append(merged, leader), all[n:]
+		merged = append(merged, best)
+		all = all[n:]
 	}
 	return merged
 }
 
-// standing ranks the versions of a workload: one that is to get traffic, one that is not, and one with no pods.
+// The standings of a workload's versions, from the lowest.
+const (
+	scaledToZero = iota
+	disabled
+	serving
+)
+
 func (w *workload) standing() int {
 	switch {
 	case w.idle:
-		return 0
+		return scaledToZero
 	case len(w.Running) > 0 && !slices.ContainsFunc(w.Running, func(running apiv1.Running) bool { return !running.Disabled }):
-		return 1
+		return disabled
 	}
-	return 2
+	return serving
 }

@@ -38,7 +38,8 @@ func findLeftovers(ctx context.Context, source *facts.Source, acct *account.Acco
 		if !usage.Finished(obj) {
 			found.alive[strings.ToLower(ownership.Of(obj))] = true
 		}
-		if manifest.RefOf(obj).Kind != manifest.ReplicaSet || metav1.GetControllerOf(obj) != nil || namespace != "" && obj.GetNamespace() != namespace {
+		elsewhere := namespace != "" && obj.GetNamespace() != namespace
+		if manifest.RefOf(obj).Kind != manifest.ReplicaSet || metav1.GetControllerOf(obj) != nil || elsewhere {
 			return
 		}
 		survey.Observe(obj)
@@ -112,7 +113,8 @@ func (l leftovers) findAbandoned(ctx context.Context, scanner *usage.Scanner, ac
 			continue
 		}
 		for _, v := range family.Versions {
-			versions[name.Namespace], names[refOfVersion(v)] = append(versions[name.Namespace], refOfVersion(v)), name
+			versions[name.Namespace] = append(versions[name.Namespace], refOfVersion(v))
+			names[refOfVersion(v)] = name
 		}
 	}
 	for namespace, config := range versions {

@@ -64,7 +64,8 @@ func (f *Fleet) Orphans(ctx context.Context, q Query, withLeftovers bool, after 
 		for i, a := range batch {
 			a.Err = cmp.Or(all[i].unsure, a.Err)
 			covered = append(covered, a)
-			if items = append(items, all[i].items...); len(items) >= limit {
+			items = append(items, all[i].items...)
+			if len(items) >= limit {
 				return items[:limit], covered, nil
 			}
 		}
@@ -122,7 +123,8 @@ func (f *Fleet) orphans(ctx context.Context, acct *account.Account, q Query, wit
 func orphanOf(v superseded, contents map[string]string) Orphan {
 	orphan := Orphan{v.VersionKey, v.API(v.leftOver != "" && len(v.newer) == 0 && v.DeployedAt > 0)}
 	orphan.LeftOver = v.leftOver
-	if i := slices.IndexFunc(v.newer, func(newer version.Found) bool { return contents[newer.UID] == contents[v.UID] }); i >= 0 && v.Kind.IsConfig() {
+	isSame := func(newer version.Found) bool { return contents[newer.UID] == contents[v.UID] }
+	if i := slices.IndexFunc(v.newer, isSame); i >= 0 && v.Kind.IsConfig() {
 		orphan.DuplicateOf = v.newer[i].Reference()
 	}
 	return orphan

@@ -48,9 +48,11 @@ func Prune(ctx context.Context, cleaner *cleanup.Cleaner, x *execute.Execution, 
 
 	var left leftovers
 	if req.Leftovers {
-		if left, err = findLeftovers(ctx, cleaner.Source, x.Account, survey, req.Namespace); task.Interrupted(err) {
+		left, err = findLeftovers(ctx, cleaner.Source, x.Account, survey, req.Namespace)
+		if task.Interrupted(err) {
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			x.Task.Warn("%v", err)
 		}
 	}

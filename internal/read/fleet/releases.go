@@ -38,8 +38,9 @@ func (f *Fleet) Releases(ctx context.Context, q Query, label string, after *Rele
 			return false
 		}
 		key := ReleaseKey{w.Account, w.Application}
-		if w.standing() == 2 && !w.stored.Kind.Can(manifest.RunsOnce) && (after == nil || key.compare(*after) > 0) {
-			places[key], all = append(places[key], len(all)), append(all, w)
+		if w.standing() == serving && !w.stored.Kind.Can(manifest.RunsOnce) && (after == nil || key.compare(*after) > 0) {
+			places[key] = append(places[key], len(all))
+			all = append(all, w)
 		}
 		return true
 	})
@@ -66,7 +67,8 @@ func componentOf(w workload, label string) apiv1.Component {
 	}
 	c.Release = cmp.Or(w.stored.Wanted.Labels[label], w.stored.Labels[label])
 	for i, rev := range w.stored.Running {
-		if c.Running[i].Release = c.Release; rev.Template != nil {
+		c.Running[i].Release = c.Release
+		if rev.Template != nil {
 			c.Running[i].Release = rev.Template.Labels[label]
 		}
 	}
@@ -80,9 +82,7 @@ func releaseOf(components []apiv1.Component) (release string, mixed bool) {
 		servesOther := func(running apiv1.Running) bool {
 			return running.Ready > 0 && !running.Disabled && !running.Wanted && (running.Release != release || release == "")
 		}
-		// An operator's pods are of its own design, and a CronJob's may outlive their template.
-		keepsPods := manifest.Kind(c.Kind).Can(manifest.RollsOut) || c.Kind == string(manifest.ReplicaSet)
-		if c.Release != release || keepsPods && slices.ContainsFunc(c.Running, servesOther) {
+		if c.Release != release || keepsPods(manifest.Kind(c.Kind)) && slices.ContainsFunc(c.Running, servesOther) {
 			return "", true
 		}
 	}

@@ -48,22 +48,22 @@ func (f *Fleet) Timeline(ctx context.Context, q Query, object manifest.Ref, befo
 	}
 	t := &timeline{reading: r, object: object, before: *cmp.Or(before, &EventKey{At: f.Index.Store.Now().Add(time.Hour).UnixMilli()}), limit: limit}
 	if object.Name != "" {
-		if t.object, err = placed(r.coverage[0], object, q.Namespace); err != nil {
+		if t.object, err = locate(r.coverage[0], object, q.Namespace); err != nil {
 			return nil, nil, err
 		}
 	}
-	done, err := t.done(ctx, f.Cleaner.Store)
+	done, err := t.fromRevisions(ctx, f.Cleaner.Store)
 	if err != nil {
 		return nil, nil, err
 	}
-	seen, err := t.seen(ctx, f.Index.Store)
+	seen, err := t.fromIndex(ctx, f.Index.Store)
 	events := append(done, seen...)
 	slices.SortFunc(events, func(a, b Event) int { return b.Key.compare(a.Key) })
 	return events[:min(len(events), limit)], r.coverage, err
 }
 
-// placed gives an object its namespace, and its kind the cluster's spelling.
-func placed(a index.Account, object manifest.Ref, namespace string) (manifest.Ref, error) {
+// locate gives an object its namespace, and its kind the cluster's spelling.
+func locate(a index.Account, object manifest.Ref, namespace string) (manifest.Ref, error) {
 	client, err := a.Client()
 	if err != nil {
 		return object, err
@@ -93,8 +93,8 @@ func (t *timeline) isAbout(ref manifest.Ref) bool {
 	return ref.Kind.Is(t.object.Kind) && ref.Namespace == t.object.Namespace && (ref.Name == t.object.Name || plainName(ref.Name) == t.object.Name)
 }
 
-// done returns the newest events among the revisions.
-func (t *timeline) done(ctx context.Context, db *store.Store) (events []Event, _ error) {
+// fromRevisions returns the newest events among the revisions.
+func (t *timeline) fromRevisions(ctx context.Context, db *store.Store) (events []Event, _ error) {
 	filter := store.RevisionFilter{Application: t.Application, Until: store.Time(t.before.At), Limit: t.limit}
 	if len(t.coverage) == 1 {
 		filter.Account = t.coverage[0].Name
@@ -157,8 +157,8 @@ func (t *timeline) eventOfRevision(r *revision.Revision) apiv1.Event {
 	return event
 }
 
-// seen returns the newest events of the index's history.
-func (t *timeline) seen(ctx context.Context, db *store.Store) (events []Event, _ error) {
+// fromIndex returns the newest events of the index's history.
+func (t *timeline) fromIndex(ctx context.Context, db *store.Store) (events []Event, _ error) {
 	filter := store.StretchFilter{WorkloadFilter: t.filter(), Object: t.object, Until: t.before.At}
 	for filter.Limit = t.limit; ; filter.Limit *= 4 {
 		stretches, err := db.Stretches(ctx, filter)
@@ -184,13 +184,14 @@ func (t *timeline) seen(ctx context.Context, db *store.Store) (events []Event, _
 		}
 		// The last millisecond may have more than was read.
 		oldest := stretches[len(stretches)-1].BeganAt
-		if events = slices.DeleteFunc(events, func(e Event) bool { return e.Key.At == oldest }); len(events) >= t.limit {
+		events = slices.DeleteFunc(events, func(e Event) bool { return e.Key.At == oldest })
+		if len(events) >= t.limit {
 			return events, nil
 		}
 	}
 }
 
-// eventOfStretch gives no kind to what a revision says already, or to what is no news.
+// eventOfStretch gives no kind to what a revision says already, or to what is not worth a line.
 func eventOfStretch(s store.Stretch) (apiv1.Event, error) {
 	stored, err := summary.WorkloadOf(s.IndexRow)
 	if err != nil {
@@ -207,16 +208,19 @@ func eventOfStretch(s store.Stretch) (apiv1.Event, error) {
 		event.Kind, event.Tool = apiv1.EventOutside, stored.Writer
 		event.Summary = fmt.Sprintf("%s was changed outside this service, and wants %s", name, w.Tag)
 	case len(cause.Configs) > 0:
-		event.Kind, event.Summary = apiv1.EventConfig, fmt.Sprintf("the content of %s changed, which %s uses", cause.Configs[0].In(s.Namespace).FullName(), name)
+		event.Kind = apiv1.EventConfig
+		event.Summary = fmt.Sprintf("the content of %s changed, which %s uses", cause.Configs[0].In(s.Namespace).FullName(), name)
 	case cause.Pods || cause.First && len(w.Running) > 0:
 		var tags []string
 		images = nil
 		for _, running := range w.Running {
 			if running.Ready > 0 && !running.Disabled {
-				tags, images = append(tags, running.Tag), append(images, running.Images...)
+				tags = append(tags, running.Tag)
+				images = append(images, running.Images...)
 			}
 		}
-		event.Kind, event.Summary = apiv1.EventRunning, name+" serves "+cmp.Or(strings.Join(slices.Compact(tags), " and "), "nothing")
+		event.Kind = apiv1.EventRunning
+		event.Summary = name + " serves " + cmp.Or(strings.Join(slices.Compact(tags), " and "), "nothing")
 	}
 	for _, image := range images {
 		if !slices.Contains(event.Images, image.Image) {

@@ -49,7 +49,9 @@ func (f *Fleet) Workloads(ctx context.Context, q Query, asked Question, after *W
 	}
 	filter := r.filter()
 	filter.After = &store.IndexRow{Account: after.Account, Namespace: after.Namespace, Kind: manifest.Kind(after.Kind), Name: after.Name}
-	filter.Holding, filter.At, filter.Limit = asked.rowText(), asked.At, limit
+	filter.Containing = asked.rowText()
+	filter.At = asked.At
+	filter.Limit = limit
 	if !asked.At.IsZero() {
 		f.coverPast(r, asked.At)
 	}
@@ -77,7 +79,8 @@ func (f *Fleet) Workload(ctx context.Context, q Query, ref manifest.Ref) (apiv1.
 		return apiv1.Workload{}, nil, err
 	}
 	filter := r.filter()
-	filter.After, filter.Limit = &store.IndexRow{Account: q.Accounts[0], Namespace: ref.Namespace, Kind: ref.Kind}, rowsAtOnce
+	filter.After = &store.IndexRow{Account: q.Accounts[0], Namespace: ref.Namespace, Kind: ref.Kind}
+	filter.Limit = rowsAtOnce
 	var found []workload
 	err = r.each(ctx, f.Index.Store.Workloads, filter, func(w workload) bool {
 		if w.stored.Ref == ref {

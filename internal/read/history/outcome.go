@@ -22,10 +22,14 @@ import (
 const (
 	// A watched revision is looked at ever less often, and given up after watchFor,
 	// which leaves room for a canary that is paused overnight.
-	lookEvery, lookAtLeastEvery, watchFor = 2 * time.Second, 5 * time.Minute, 72 * time.Hour
-	purgeEvery                            = time.Hour
-	mostWatched, lookersAtOnce            = 20000, 16
-	mostRefreshed                         = 2 * lookersAtOnce
+	lookEvery        = 2 * time.Second
+	lookAtLeastEvery = 5 * time.Minute
+	watchFor         = 72 * time.Hour
+
+	purgeEvery    = time.Hour
+	mostWatched   = 20000
+	lookersAtOnce = 16
+	mostRefreshed = 2 * lookersAtOnce
 	// laterConsulted bounds the revisions that are asked how they found an object.
 	laterConsulted = 50
 )
@@ -66,7 +70,8 @@ func (h *Reader) lookAtWatched(ctx context.Context, due map[string]time.Time) er
 		if int(crc32.ChecksumIEEE([]byte(w.ID))>>1)%place.Count != place.Rank || age < lookEvery {
 			continue
 		}
-		if due[w.ID] = before[w.ID]; !now.Before(due[w.ID]) {
+		due[w.ID] = before[w.ID]
+		if !now.Before(due[w.ID]) {
 			due[w.ID] = now.Add(min(age/2, lookAtLeastEvery))
 			ids = append(ids, w.ID)
 		}

@@ -34,7 +34,7 @@ type Index struct {
 	AtStart []*account.Account
 
 	mu       sync.Mutex
-	holdings map[string]*Holdings
+	contents map[string]*Contents
 }
 
 // Account is an account as the index has it.
@@ -154,7 +154,7 @@ func (x *Index) cover(ctx context.Context, accounts []*account.Account, depth st
 }
 
 // A few accounts catch up in a moment. A whole replica's do not.
-const few, moment = 20, time.Second
+const fewAccounts, catchUpWait = 20, time.Second
 
 func (x *Index) worthWaiting(coverage Coverage, patience, waited time.Duration) bool {
 	changingHands := 0
@@ -166,7 +166,7 @@ func (x *Index) worthWaiting(coverage Coverage, patience, waited time.Duration) 
 			changingHands++
 		}
 	}
-	return changingHands > 0 && changingHands <= few && waited < moment
+	return changingHands > 0 && changingHands <= fewAccounts && waited < catchUpWait
 }
 
 func (x *Index) want(ctx context.Context, coverage Coverage, depth store.Depth) error {
@@ -227,7 +227,8 @@ func (a *Account) judge(depth store.Depth, observer store.Observer, stale time.T
 	case row.Loaded < depth:
 		a.Loading, why = true, errLoading
 	case row.Pace != store.InStep || !observer.Alive:
-		if a.changingHands = row.Pace == store.Halted || !observer.Alive; a.AsOf.Before(stale) {
+		a.changingHands = row.Pace == store.Halted || !observer.Alive
+		if a.AsOf.Before(stale) {
 			why = fmt.Errorf("no replica has observed it since %s", a.AsOf.Format(time.RFC3339))
 		}
 	}

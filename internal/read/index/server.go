@@ -24,14 +24,16 @@ func (x *Index) checkServers(coverage Coverage) {
 	var doubted []*Account
 	for i := range coverage {
 		a := &coverage[i]
-		if a.Err == nil && (a.changingHands && len(coverage) <= few || !x.startedWith(a.Account)) {
+		if a.Err == nil && (a.changingHands && len(coverage) <= fewAccounts || !x.startedWith(a.Account)) {
 			doubted = append(doubted, a)
 		}
 	}
 	// A panic has been logged.
 	_ = safe.Each(doubted, kube.Parallelism, func(_ int, a *Account) error {
 		if client, err := a.Client(); err == nil && ServerOf(client) != a.row.Server {
-			a.AsOf, a.Err, a.changingHands = time.Time{}, Unreachable(a.Account, errMoved), true
+			a.AsOf = time.Time{}
+			a.Err = Unreachable(a.Account, errMoved)
+			a.changingHands = true
 		}
 		return nil
 	})

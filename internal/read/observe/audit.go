@@ -28,7 +28,7 @@ func countsOf(rows summary.Rows) counts {
 }
 
 // compare fails if the index has other numbers of rows than were written.
-func (l *ledger) compare(found counts) error {
+func (l *writtenRows) compare(found counts) error {
 	if l.counts != nil && !maps.Equal(l.counts, found) {
 		return errDamaged
 	}
@@ -36,7 +36,7 @@ func (l *ledger) compare(found counts) error {
 	return nil
 }
 
-func (l *ledger) count(made []store.IndexChange) {
+func (l *writtenRows) count(made []store.IndexChange) {
 	for _, change := range made {
 		if change.Is {
 			l.counts[change.Table]++
@@ -71,7 +71,7 @@ func (o *observer) askForAudit() {
 
 // audit counts the rows of one of the accounts, if that is due. It fails only if the observer must stop.
 func (o *observer) audit(ctx context.Context) error {
-	l := &o.ledgers[rand.N(len(o.ledgers))]
+	l := &o.written[rand.N(len(o.written))]
 	if !o.auditDue.Swap(false) || l.counts == nil {
 		return nil
 	}

@@ -29,19 +29,19 @@ type claimKey struct {
 
 func (c claim) key() claimKey { return claimKey{c.Account, c.lease.Token, c.depth} }
 
-// outlook is equal for accounts whose rows are sure to be the same. One observer serves them all.
-type outlook struct {
+// view is equal for accounts whose rows are sure to be the same. One observer serves them all.
+type view struct {
 	viewpoint any
 	settings  string
 }
 
-func (c claim) outlook() outlook {
+func (c claim) view() view {
 	client, err := c.Client()
 	if err != nil {
-		return outlook{viewpoint: c.Account}
+		return view{viewpoint: c.Account}
 	}
 	settings := []any{client.Namespace(), c.Namespaces, c.OmitNamespaces, c.Kinds, c.OmitKinds, c.CustomResources, c.OnlySpinnakerManaged, c.depth}
-	return outlook{client.Viewpoint(), fmt.Sprintf("%#v", settings)}
+	return view{client.Viewpoint(), fmt.Sprintf("%#v", settings)}
 }
 
 // observe starts and stops observers, until each claim has one and no other has.
@@ -64,17 +64,17 @@ func (all *Observers) observe(ctx context.Context, held []claim) {
 	}
 
 	fresh := slices.DeleteFunc(held, func(c claim) bool { return unserved[c.key()].Account == nil })
-	outlooks := make([]outlook, len(fresh))
+	views := make([]view, len(fresh))
 	// Credentials may have to come from a secret store.
 	_ = safe.Each(fresh, kube.Parallelism, func(i int, c claim) error {
-		outlooks[i] = c.outlook()
+		views[i] = c.view()
 		return nil
 	})
-	groups := map[outlook][]claim{}
+	groups := map[view][]claim{}
 	for i, c := range fresh {
-		groups[outlooks[i]] = append(groups[outlooks[i]], c)
+		groups[views[i]] = append(groups[views[i]], c)
 	}
-	for _, key := range outlooks {
+	for _, key := range views {
 		if claims := groups[key]; claims != nil {
 			delete(groups, key)
 			all.start(ctx, claims)

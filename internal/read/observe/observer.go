@@ -42,8 +42,8 @@ type observer struct {
 	retry   retry
 	// greeted is when the cluster last accepted the login.
 	greeted time.Time
-	// ledgers has one for each claim.
-	ledgers []ledger
+	// written has one for each claim.
+	written []writtenRows
 	// readsWhole says that some workload names config outside its namespace.
 	readsWhole bool
 
@@ -62,7 +62,7 @@ func newObserver(all *Observers, claims []claim) *observer {
 		ended: make(chan struct{}), wake: make(chan struct{}, 1), sources: map[sourceKey]*source{}, auditedAt: time.Now(),
 	}
 	for _, c := range claims {
-		o.ledgers = append(o.ledgers, ledger{lease: c.lease, state: c.state})
+		o.written = append(o.written, writtenRows{lease: c.lease, state: c.state})
 	}
 	o.deployed.Store(true)
 	return o
@@ -92,12 +92,12 @@ func (r *retry) later(shortest, longest time.Duration) {
 // A failing cluster is left alone for between these two.
 const shortestPause, longestPause = 150 * time.Millisecond, 10 * time.Second
 
-// allowance has a busy cluster's changes written together, so that they take a tenth of the
+// writePacer has a busy cluster's changes written together, so that they take a tenth of the
 // time at most. A quiet cluster has saved some up, and its changes do not wait.
-type allowance struct{ usedUntil time.Time }
+type writePacer struct{ usedUntil time.Time }
 
 // spend returns how long to rest after a write.
-func (a *allowance) spend(took time.Duration, now time.Time) time.Duration {
+func (a *writePacer) spend(took time.Duration, now time.Time) time.Duration {
 	const shortest, longest, saved = 50 * time.Millisecond, 5 * time.Second, 20 * time.Second
 	rest := min(max(a.usedUntil.Sub(now), -saved)+10*took, longest)
 	a.usedUntil = now.Add(rest)
@@ -111,7 +111,7 @@ func (o *observer) run(ctx context.Context) {
 	if o.persist(ctx, o.takeOver) != nil {
 		return
 	}
-	for writing := (allowance{}); ; {
+	for writing := (writePacer{}); ; {
 		began := time.Now()
 		if err := o.step(ctx); err != nil {
 			return
@@ -156,7 +156,8 @@ func (o *observer) step(ctx context.Context) error {
 		}
 	}
 	o.asked = true
-	if o.failure = o.greet(ctx); o.failure != nil {
+	o.failure = o.greet(ctx)
+	if o.failure != nil {
 		o.retry.later(shortestPause, longestPause)
 		o.giveUpResuming()
 		return o.writeAll(ctx)
@@ -172,7 +173,8 @@ func (o *observer) step(ctx context.Context) error {
 		return err
 	}
 	defer turn.Leave()
-	if o.catchUp(ctx, queued); o.restored.Load() {
+	o.catchUp(ctx, queued)
+	if o.restored.Load() {
 		return kube.ErrRestored
 	}
 	turn.Keep()
@@ -206,7 +208,8 @@ func (o *observer) catchUp(ctx context.Context, queued time.Time) {
 		var due []*source
 		for _, s := range o.dueSources(began) {
 			if !tried[s] {
-				tried[s], due = true, append(due, s)
+				tried[s] = true
+				due = append(due, s)
 			}
 		}
 		if len(due) == 0 {
@@ -250,5 +253,5 @@ func (o *observer) nextDue() time.Time {
 // writeAll tries until the database has it all. It fails only if the observer must stop.
 func (o *observer) writeAll(ctx context.Context) error {
 	changes := o.take(ctx)
-	return o.persist(ctx, func(ctx context.Context, l *ledger) error { return o.write(ctx, l, changes) })
+	return o.persist(ctx, func(ctx context.Context, l *writtenRows) error { return o.write(ctx, l, changes) })
 }

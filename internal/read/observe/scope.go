@@ -116,7 +116,9 @@ func (o *observer) discover(ctx context.Context) {
 			err = fmt.Errorf("the API group %s is not answering", group.Name)
 		}
 	}
-	if o.discovered, o.discoveryErr = time.Now(), err; err != nil {
+	o.discovered = time.Now()
+	o.discoveryErr = err
+	if err != nil {
 		o.rediscovery.later(shortestPause, longestPause)
 		return
 	}
@@ -175,7 +177,8 @@ func (o *observer) wantedSources(ctx context.Context) map[sourceKey]kube.Resourc
 		if len(namespaces) == 0 || !r.Namespaced {
 			namespaces = []string{""}
 			if r.Namespaced && o.isDenied(sourceKey{kind: kind}) && len(o.likelyNamespaces(ctx)) > 0 {
-				wanted[sourceKey{kind: kind}], namespaces = r, o.limits.Namespaces
+				wanted[sourceKey{kind: kind}] = r
+				namespaces = o.limits.Namespaces
 			}
 		}
 		for _, namespace := range namespaces {

@@ -13,8 +13,8 @@ import (
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// holding is an account as sharing sees it.
-type holding struct {
+// assignment is an account as sharing sees it.
+type assignment struct {
 	account string
 	// observer is empty if none that is alive has it. Overdue says that this has lasted.
 	observer       string
@@ -24,9 +24,9 @@ type holding struct {
 
 // toTake returns the accounts that one of some live observers should take: free ones
 // up to its share, those that nobody else has taken, and what others have too many of.
-func toTake(self string, observers int, all []holding) (taken []string) {
+func toTake(self string, observers int, all []assignment) (taken []string) {
 	counts := map[string]int{}
-	var candidates []holding
+	var candidates []assignment
 	for _, h := range all {
 		counts[h.observer]++
 		if h.known && h.observer != self {
@@ -34,7 +34,7 @@ func toTake(self string, observers int, all []holding) (taken []string) {
 		}
 	}
 	// Each observer has an order of its own, so that few reach for the same account.
-	preference := func(h holding) uint64 {
+	preference := func(h assignment) uint64 {
 		hash := fnv.New64a()
 		_, _ = hash.Write([]byte(h.account + self))
 		rank := hash.Sum64() >> 2
@@ -50,7 +50,7 @@ func toTake(self string, observers int, all []holding) (taken []string) {
 	if counts[self] >= least && counts[""] == 0 {
 		return nil
 	}
-	slices.SortFunc(candidates, func(a, b holding) int { return cmp.Compare(preference(a), preference(b)) })
+	slices.SortFunc(candidates, func(a, b assignment) int { return cmp.Compare(preference(a), preference(b)) })
 	for _, h := range candidates {
 		free := h.observer == ""
 		if free && (h.overdue || counts[self] < most) || !free && counts[self] < least && counts[h.observer] > least {
@@ -79,9 +79,9 @@ func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, know
 		o.Alive = o.Alive || !trusted
 		observers[id] = o
 	}
-	holdings := all.holdings(rows, known, observers)
+	assignments := all.assignments(rows, known, observers)
 	taken := map[string]bool{}
-	for _, name := range toTake(all.id, alive, holdings) {
+	for _, name := range toTake(all.id, alive, assignments) {
 		taken[name] = true
 	}
 	if !trusted {
@@ -94,7 +94,7 @@ func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, know
 	// Each move is from one observer to this one, or from this one to nobody.
 	moves := map[string][]string{}
 	for i, row := range rows {
-		switch h := holdings[i]; {
+		switch h := assignments[i]; {
 		case taken[row.Account], !h.known && row.Observer == all.id:
 			moves[row.Observer] = append(moves[row.Observer], row.Account)
 		case !h.known && h.observer == "" && time.Since(all.freeSince[row.Account]) > all.Lease:
@@ -121,21 +121,21 @@ func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, know
 	return rows, err
 }
 
-func (all *Observers) holdings(rows []store.IndexAccount, known map[string]*account.Account, observers map[string]store.Observer) []holding {
+func (all *Observers) assignments(rows []store.IndexAccount, known map[string]*account.Account, observers map[string]store.Observer) []assignment {
 	// Every replica has had two looks by then, even a busy one. What is taken sooner is listed twice.
 	overdueAfter := max(2*time.Second, min(all.Lease/3, 10*time.Second), time.Duration(len(rows))*7*time.Millisecond)
 	freeSince := map[string]time.Time{}
-	holdings := make([]holding, len(rows))
+	assignments := make([]assignment, len(rows))
 	for i, row := range rows {
-		h := holding{account: row.Account, observer: row.Observer, known: known[row.Account] != nil, settled: row.Pace != store.Halted}
+		h := assignment{account: row.Account, observer: row.Observer, known: known[row.Account] != nil, settled: row.Pace != store.Halted}
 		if !observers[row.Observer].Alive {
 			freeSince[row.Account] = cmp.Or(all.freeSince[row.Account], time.Now())
 			h.observer, h.overdue = "", time.Since(freeSince[row.Account]) > overdueAfter
 		}
-		holdings[i] = h
+		assignments[i] = h
 	}
 	all.freeSince = freeSince
-	return holdings
+	return assignments
 }
 
 // remove deletes the rows of an account that no replica has wanted for the length of a lease.

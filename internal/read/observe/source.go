@@ -100,17 +100,23 @@ func (o *observer) prepare(ctx context.Context, s *source) (listed bool) {
 		o.restored.Store(true)
 		return false
 	}
-	if listed = version == "" || err != nil; listed {
+	listed = version == "" || err != nil
+	if listed {
 		version, err = safe.Value(func() (string, error) { return o.list(ctx, s) })
 	}
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	s.version, s.failure, s.ready = version, err, err == nil
+	s.version = version
+	s.failure = err
+	s.ready = err == nil
 	switch {
 	case kube.Denied(err):
 		o.sweep = o.sweep || !s.denied
-		s.denied, s.failure, s.seen, s.names = true, nil, nil, nil
+		s.denied = true
+		s.failure = nil
+		s.seen = nil
+		s.names = nil
 		s.retry.later(longestPause, deniedPause)
 	case err != nil:
 		s.retry.later(shortestPause, longestPause)
@@ -132,7 +138,9 @@ func (o *observer) list(ctx context.Context, s *source) (string, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	before := s.seen
-	s.seen, s.denied, s.asOf = seen, false, s.triedAt
+	s.seen = seen
+	s.denied = false
+	s.asOf = s.triedAt
 	// A kind that is polled is listed all the time, and is mostly as it was.
 	if s.polled && before != nil && maps.Equal(before, seen) && !slices.ContainsFunc(slices.Collect(maps.Values(found)), needsPods) {
 		return version, nil
@@ -179,7 +187,10 @@ func (o *observer) startWatch(ctx context.Context, s *source, longest time.Durat
 	var w *kube.Watch
 	w = o.client.NewWatch(ctx, &s.Stream, s.version, func(obj *manifest.Lazy, gone bool) { o.apply(s, w, obj, gone) })
 	w.Opened = func() { o.watchOpened(s, w) }
-	s.watch, s.version, s.ready, s.opened = w, "", false, false
+	s.watch = w
+	s.version = ""
+	s.ready = false
+	s.opened = false
 	o.watches.Start(func() {
 		// After a panic a change is missing, so the source must be listed.
 		resumeFrom := ""
@@ -206,7 +217,9 @@ func (o *observer) watchEnded(s *source, w *kube.Watch, resumeFrom string, longe
 	if s.watch != w {
 		return
 	}
-	s.watch, s.version, s.polled = nil, resumeFrom, !s.opened
+	s.watch = nil
+	s.version = resumeFrom
+	s.polled = !s.opened
 	lasted := time.Since(s.triedAt) > longestPause
 	// One that expires at once has told nothing.
 	if s.opened && (lasted || resumeFrom != "") {
@@ -254,7 +267,8 @@ func (o *observer) apply(s *source, w *kube.Watch, obj *manifest.Lazy, gone bool
 	case before == content && !needsPods(reduced):
 		return
 	default:
-		if s.seen[nameHash(ref)] = content; s.names != nil {
+		s.seen[nameHash(ref)] = content
+		if s.names != nil {
 			s.names[ref.Name] = true
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// ledger is what an observer knows of one account's part of the index.
-type ledger struct {
+// writtenRows is what an observer knows of one account's part of the index.
+type writtenRows struct {
 	lease store.IndexLease
 	// state is what the account's row says. Until it has been saved once, an earlier observer may have changed that.
 	state store.IndexState
@@ -28,11 +28,11 @@ type ledger struct {
 }
 
 // persist does work for each claim, and waits out an absent database. It fails only if the observer must stop.
-func (o *observer) persist(ctx context.Context, work func(context.Context, *ledger) error) error {
+func (o *observer) persist(ctx context.Context, work func(context.Context, *writtenRows) error) error {
 	pauses := poll.Backoff{First: shortestPause, Longest: 2 * time.Second}
 	absent := func(err error) bool { return fault.Is(err, fault.Unavailable) }
-	for i := range o.ledgers {
-		err := poll.Retry(ctx, math.MaxInt, pauses, absent, func() error { return work(ctx, &o.ledgers[i]) })
+	for i := range o.written {
+		err := poll.Retry(ctx, math.MaxInt, pauses, absent, func() error { return work(ctx, &o.written[i]) })
 		if err != nil {
 			o.giveUp(ctx, err)
 			return err
@@ -49,25 +49,25 @@ func (o *observer) giveUp(ctx context.Context, why error) {
 	case errors.Is(why, store.ErrLeaseLost):
 		o.Observers.Wake()
 	case errors.Is(why, errDamaged):
-		for i := range o.ledgers {
+		for i := range o.written {
 			// The next observer says as much, if this fails.
-			_ = o.save(ctx, &o.ledgers[i], store.IndexState{Server: o.ledgers[i].state.Server})
+			_ = o.save(ctx, &o.written[i], store.IndexState{Server: o.written[i].state.Server})
 		}
 		o.damaged.Store(true)
 	default:
 		o.warn(ctx, "cannot write the fleet index", why)
-		for i := range o.ledgers {
-			state := o.halted(o.ledgers[i].state)
+		for i := range o.written {
+			state := o.halted(o.written[i].state)
 			state.Failure = fmt.Sprint("its rows cannot be written to the fleet index: ", why)
 			// The warning must do, if this fails too.
-			_ = o.save(ctx, &o.ledgers[i], state)
+			_ = o.save(ctx, &o.written[i], state)
 		}
 		_ = poll.Sleep(ctx, o.Lease)
 	}
 }
 
 // takeOver comes before the cluster is asked for anything, which may take long.
-func (o *observer) takeOver(ctx context.Context, l *ledger) error {
+func (o *observer) takeOver(ctx context.Context, l *writtenRows) error {
 	if err := o.leaveOtherCluster(ctx, l); err != nil || l.state.Pace == store.Halted {
 		return err
 	}
@@ -83,7 +83,7 @@ func (o *observer) halted(state store.IndexState) store.IndexState {
 }
 
 // leaveOtherCluster deletes the rows if the account led to another cluster when they were written.
-func (o *observer) leaveOtherCluster(ctx context.Context, l *ledger) error {
+func (o *observer) leaveOtherCluster(ctx context.Context, l *writtenRows) error {
 	server := o.server()
 	if server == "" || l.state.Server == "" || l.state.Server == server {
 		return nil
@@ -107,14 +107,15 @@ func (o *observer) server() string {
 }
 
 // save writes a state, unless it tells readers nothing new.
-func (o *observer) save(ctx context.Context, l *ledger, state store.IndexState) error {
+func (o *observer) save(ctx context.Context, l *writtenRows, state store.IndexState) error {
 	old := l.state
 	if l.saved && state.Server == old.Server && state.Tried == old.Tried && state.Loaded == old.Loaded && state.Pace == old.Pace &&
 		(state.AsOf == old.AsOf || state.Pace == store.InStep) && state.Failure == old.Failure && bytes.Equal(state.Limits, old.Limits) {
 		return nil
 	}
 	err := o.Index.SaveIndexState(ctx, l.lease, state)
-	if l.saved = err == nil; l.saved {
+	l.saved = err == nil
+	if l.saved {
 		l.state = state
 	}
 	return err
@@ -122,7 +123,7 @@ func (o *observer) save(ctx context.Context, l *ledger, state store.IndexState) 
 
 // hasJustFallenBehind reports whether some source is not following, while readers are told that all are.
 func (o *observer) hasJustFallenBehind() bool {
-	if !slices.ContainsFunc(o.ledgers, func(l ledger) bool { return l.state.Pace == store.InStep }) {
+	if !slices.ContainsFunc(o.written, func(l writtenRows) bool { return l.state.Pace == store.InStep }) {
 		return false
 	}
 	o.mu.Lock()

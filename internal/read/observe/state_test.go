@@ -33,7 +33,7 @@ func TestRowsAreDatedByTheirOldestSource(t *testing.T) {
 
 func TestOnlyABusyClustersChangesWait(t *testing.T) {
 	const took = 300 * time.Millisecond
-	var writing allowance
+	var writing writePacer
 	now := time.Now()
 	var rests []time.Duration
 	for range 20 {

@@ -54,7 +54,8 @@ func (o *observer) take(ctx context.Context) batch {
 		if s.following() || s.denied {
 			continue
 		}
-		if b.lagging = true; s.asOf.Before(b.since) {
+		b.lagging = true
+		if s.asOf.Before(b.since) {
 			b.since = s.asOf
 		}
 	}
@@ -72,7 +73,8 @@ func (o *observer) readPods(ctx context.Context, objects map[manifest.Ref]*summa
 		pods := kube.Stream{Resource: kube.Builtin(manifest.Pod), Namespace: obj.Namespace, Selector: kube.Selector{Labels: obj.Runner.PodSelector}}
 		obj.Runner.Mixed = []summary.Revision{}
 		_, err := o.client.Scan(ctx, pods, func(pod *manifest.Lazy) { o.Reducer.AddPod(obj, pod) })
-		if obj.Runner.Unsure = err != nil; err != nil {
+		obj.Runner.Unsure = err != nil
+		if err != nil {
 			obj.Runner.Mixed = nil
 		}
 		if err != nil && !kube.Denied(err) {
@@ -88,7 +90,7 @@ func (o *observer) readPods(ctx context.Context, objects map[manifest.Ref]*summa
 }
 
 // write brings the rows of one claim up to date. It may be repeated.
-func (o *observer) write(ctx context.Context, l *ledger, b batch) error {
+func (o *observer) write(ctx context.Context, l *writtenRows, b batch) error {
 	// Credentials that could not be had at first may lead to another cluster.
 	if err := o.leaveOtherCluster(ctx, l); err != nil {
 		return err
@@ -102,7 +104,7 @@ func (o *observer) write(ctx context.Context, l *ledger, b batch) error {
 }
 
 // rewrite works out afresh the rows of each namespace in which something has changed.
-func (o *observer) rewrite(ctx context.Context, l *ledger, b batch) error {
+func (o *observer) rewrite(ctx context.Context, l *writtenRows, b batch) error {
 	if err := o.writers.Acquire(ctx, 1); err != nil {
 		return err
 	}

@@ -28,14 +28,15 @@ type member struct {
 // members returns the cluster's objects, oldest first. It leaves out those that
 // are being deleted, since Orca would wait half an hour for one to be stable.
 func members(ctx context.Context, acct *account.Account, c Cluster) (found []member, err error) {
-	ctx, done := hurried(ctx, acct)
+	ctx, done := failFast(ctx, acct)
 	defer done()
 	client, t, err := acct.Locate(ctx, manifest.Ref{Kind: c.Kind, Namespace: c.Namespace})
 	if err != nil {
 		return nil, err
 	}
 	err = client.Each(ctx, t.Resource, t.Namespace, kube.Selector{}, func(obj *manifest.Object) {
-		if manifest.Annotation(obj, manifest.MonikerApplication) != c.Application || manifest.Annotation(obj, manifest.MonikerCluster) != c.Name || obj.GetDeletionTimestamp() != nil {
+		application, cluster := manifest.Annotation(obj, manifest.MonikerApplication), manifest.Annotation(obj, manifest.MonikerCluster)
+		if application != c.Application || cluster != c.Name || obj.GetDeletionTimestamp() != nil {
 			return
 		}
 		// Orca takes any other spelling of the kind for an old version's.

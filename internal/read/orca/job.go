@@ -24,7 +24,7 @@ func (r *Reader) readJob(ctx context.Context, acct *account.Account, ref manifes
 
 // podsOf returns a Job's pods in the order in which they started.
 func podsOf(ctx context.Context, job *Reading) ([]*manifest.Object, error) {
-	ctx, done := hurried(ctx, job.acct)
+	ctx, done := failFast(ctx, job.acct)
 	defer done()
 	pods, err := job.client.Owned(ctx, job.obj, manifest.Pod)
 	started := func(pod *manifest.Object) string {
@@ -95,7 +95,7 @@ func (r *Reader) describeJob(ctx context.Context, reading *Reading) (*spinnaker.
 // failureDetails describes the first container that failed or cannot start.
 func failureDetails(pods []*manifest.Object) string {
 	for _, pod := range pods {
-		for _, container := range slices.Concat(manifest.Maps(pod.Object, "status", "initContainerStatuses"), manifest.Maps(pod.Object, "status", "containerStatuses")) {
+		for _, container := range containerStatuses(pod) {
 			state, what := manifest.Map(container, "state", "waiting"), "is waiting"
 			if code, _ := manifest.Int(container, "state", "terminated", "exitCode"); code != 0 {
 				state, what = manifest.Map(container, "state", "terminated"), fmt.Sprintf("exited with code %d", code)
@@ -111,9 +111,9 @@ func failureDetails(pods []*manifest.Object) string {
 
 // Properties returns the properties that a container of a Job or pod logged. Of
 // a Job's pods it reads the last that succeeded, or else the last. Orca takes an
-// empty answer for none, so only a passing fault is an error.
+// empty answer for none, so only a cluster that does not answer is an error.
 func (r *Reader) Properties(ctx context.Context, acct *account.Account, ref manifest.Ref, container string) (map[string]any, error) {
-	ctx, done := hurried(ctx, acct)
+	ctx, done := failFast(ctx, acct)
 	defer done()
 	log, err := r.containerLog(ctx, acct, ref, container)
 	if fault.Is(err, fault.Unavailable) {
@@ -153,7 +153,7 @@ func (r *Reader) Console(ctx context.Context, acct *account.Account, ref manifes
 	if ref.Kind != manifest.Pod {
 		return nil, fault.New(fault.NotFound, "%s is not a pod", ref)
 	}
-	ctx, done := hurried(ctx, acct)
+	ctx, done := failFast(ctx, acct)
 	defer done()
 	reading, err := get(ctx, acct, ref)
 	if fault.Is(err, fault.NotFound) {

@@ -38,8 +38,8 @@ func Patiently(ctx context.Context) context.Context {
 	return context.WithValue(ctx, patientKey{}, true)
 }
 
-// hurried makes reads fail soon, since the caller is waiting and will ask again.
-func hurried(ctx context.Context, acct *account.Account) (_ context.Context, done func()) {
+// failFast makes reads fail soon, since the caller is waiting and will ask again.
+func failFast(ctx context.Context, acct *account.Account) (_ context.Context, done func()) {
 	client, err := acct.Client()
 	if err != nil || ctx.Value(patientKey{}) != nil {
 		return ctx, func() {}
@@ -76,7 +76,7 @@ func get(ctx context.Context, acct *account.Account, ref manifest.Ref) (*Reading
 
 // Read reads an object, and what else its verdict needs.
 func (r *Reader) Read(ctx context.Context, acct *account.Account, ref manifest.Ref) (*Reading, error) {
-	ctx, done := hurried(ctx, acct)
+	ctx, done := failFast(ctx, acct)
 	defer done()
 	reading, err := get(ctx, acct, ref)
 	if err != nil {
@@ -132,7 +132,7 @@ func (r *Reader) Describe(reading *Reading) *spinnaker.Manifest {
 
 // Events returns the object's events, oldest first.
 func (r *Reading) Events(ctx context.Context) []map[string]any {
-	ctx, done := hurried(ctx, r.acct)
+	ctx, done := failFast(ctx, r.acct)
 	defer done()
 	return events(ctx, r.client, r.obj)
 }

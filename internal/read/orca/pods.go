@@ -51,7 +51,7 @@ func isWell(m *spinnaker.Manifest) bool { return m.Status.Stable.State && !m.Sta
 
 // podTroubles are an extra, so what the account may not list is left out.
 func podTroubles(ctx context.Context, reading *Reading) (troubles []trouble) {
-	ctx, done := hurried(ctx, reading.acct)
+	ctx, done := failFast(ctx, reading.acct)
 	defer done()
 	client := reading.client
 	if manifest.RefOf(reading.obj).Kind == manifest.Pod {
@@ -75,11 +75,11 @@ func podTroubles(ctx context.Context, reading *Reading) (troubles []trouble) {
 	if refusal != "" {
 		troubles = append(troubles, trouble{manifest.RefOf(owner).FullName(), refusal, true})
 	}
-	return slices.Concat(troubles, troublesOf(ctx, client, pods), inTheWay(owner, pods))
+	return slices.Concat(troubles, troublesOf(ctx, client, pods), blockingPod(owner, pods))
 }
 
-// inTheWay names the broken pod that a StatefulSet waits for, and so never replaces.
-func inTheWay(owner *manifest.Object, pods []*manifest.Object) []trouble {
+// blockingPod names the broken pod that a StatefulSet waits for, and so never replaces.
+func blockingPod(owner *manifest.Object, pods []*manifest.Object) []trouble {
 	wanted := manifest.String(owner.Object, "status", "updateRevision")
 	if manifest.RefOf(owner).Kind != manifest.StatefulSet || wanted == "" ||
 		manifest.String(owner.Object, "spec", "podManagementPolicy") == "Parallel" {
@@ -116,7 +116,8 @@ func troublesOf(ctx context.Context, client *kube.Client, pods []*manifest.Objec
 		if !slices.ContainsFunc(troubles, func(t trouble) bool { return t.problem == problem }) {
 			troubles = append(troubles, trouble{"pod " + pod.GetName(), problem, isCause})
 		}
-		if explained++; explained == explainedPods {
+		explained++
+		if explained == explainedPods {
 			break
 		}
 	}
@@ -148,9 +149,9 @@ func podOwner(ctx context.Context, client *kube.Client, obj *manifest.Object) *m
 	return slices.MaxFunc(replicaSets, func(a, b *manifest.Object) int { return cmp.Compare(revision(a), revision(b)) })
 }
 
-// podProblem is empty for a pod that is well. Complete says that the text gives
-// the cause, and not only the symptom.
-func podProblem(pod *manifest.Object) (problem string, complete bool) {
+// podProblem is empty for a pod that is well. IsCause is false if the text
+// gives only a symptom.
+func podProblem(pod *manifest.Object) (problem string, isCause bool) {
 	status := manifest.Map(pod.Object, "status")
 	for _, condition := range manifest.Maps(status, "conditions") {
 		if condition["type"] == "PodScheduled" && condition["status"] == "False" {
@@ -160,7 +161,7 @@ func podProblem(pod *manifest.Object) (problem string, complete bool) {
 	if manifest.String(status, "reason") != "" {
 		return reasonOf(status), true
 	}
-	for _, container := range slices.Concat(manifest.Maps(status, "initContainerStatuses"), manifest.Maps(status, "containerStatuses")) {
+	for _, container := range containerStatuses(pod) {
 		name, waiting := "container "+manifest.String(container, "name"), manifest.Map(container, "state", "waiting")
 		exit := exitOf(manifest.Map(container, "state", "terminated"))
 		switch {
@@ -180,6 +181,11 @@ func podProblem(pod *manifest.Object) (problem string, complete bool) {
 		}
 	}
 	return problem, false
+}
+
+func containerStatuses(pod *manifest.Object) []map[string]any {
+	status := manifest.Map(pod.Object, "status")
+	return slices.Concat(manifest.Maps(status, "initContainerStatuses"), manifest.Maps(status, "containerStatuses"))
 }
 
 func exitOf(terminated map[string]any) string {

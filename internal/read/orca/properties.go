@@ -27,7 +27,8 @@ func parseProperties(log string) (map[string]any, error) {
 	for line := range strings.Lines(log) {
 		line = strings.TrimSpace(line)
 		if text, ok := strings.CutPrefix(line, jsonMarker); ok {
-			if values += yamlfile.EstimateValues([]byte(text)); values > maxPropertyValues {
+			values += yamlfile.EstimateValues([]byte(text))
+			if values > maxPropertyValues {
 				return nil, errTooManyProperties
 			}
 			decoded, err := manifest.Decode([]byte(text))

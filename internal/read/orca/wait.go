@@ -50,9 +50,9 @@ func NewWaits(reader *Reader, budget *hold.Budget) *Waits {
 // stage is what this replica has seen of one stage's wait.
 type stage struct {
 	mu sync.Mutex
-	// sentAway is when the stage was last told "not yet".
-	began, sentAway time.Time
-	told            []string
+	// toldToWait is when the stage was last told "not yet".
+	began, toldToWait time.Time
+	told              []string
 }
 
 func (w *Waits) stage(id string) *stage {
@@ -69,23 +69,23 @@ func (w *Waits) stage(id string) *stage {
 func (s *stage) gainsByHold() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return time.Since(s.began) < worthHolding && time.Since(s.sentAway) > sameRound
+	return time.Since(s.began) < worthHolding && time.Since(s.toldToWait) > sameRound
 }
 
-func (s *stage) sendAway() {
+func (s *stage) tellToWait() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sentAway = time.Now()
+	s.toldToWait = time.Now()
 }
 
-// news returns the troubles that the stage has not been told. Orca appends every
+// newWarnings returns the troubles that the stage has not been told. Orca appends every
 // warning to its context, and normal pods show symptoms too while they start.
-func (s *stage) news(troubles []trouble) []string {
+func (s *stage) newWarnings(troubles []trouble) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	warnings := []string{}
+	lasting := time.Since(s.began) > 2*explainEvery
 	for _, t := range troubles {
-		lasting := time.Since(s.began) > 2*explainEvery
 		if (t.isCause || lasting) && !slices.Contains(s.told, t.problem) && len(s.told) < mostWarnings {
 			s.told = append(s.told, t.problem)
 			warnings = append(warnings, t.String())
@@ -104,7 +104,7 @@ func (w *Waits) follow(ctx context.Context, s *stage, from *Reading, reached fun
 			return obj
 		}
 	}
-	s.sendAway()
+	s.tellToWait()
 	return nil
 }
 
@@ -124,7 +124,7 @@ func (w *Waits) Manifest(ctx context.Context, stageID string, reading *Reading, 
 			m = w.reader.Describe(reading)
 		}
 	}
-	m.Warnings = s.news(w.explain(ctx, reading, m))
+	m.Warnings = s.newWarnings(w.explain(ctx, reading, m))
 	return m
 }
 

@@ -40,7 +40,9 @@ func (r Reducer) configOf(lazy *manifest.Lazy, stated bool) *Config {
 	if _, _, isVersion := manifest.VersionOf(obj); !isVersion || obj.GetDeletionTimestamp() != nil {
 		return config
 	}
-	config.Stamps, config.Created, config.DeployedAt = map[string]string{}, obj.GetCreationTimestamp().UnixMilli(), version.NotedOn(obj).Latest()
+	config.Stamps = map[string]string{}
+	config.Created = obj.GetCreationTimestamp().UnixMilli()
+	config.DeployedAt = version.NotedOn(obj).Latest()
 	for key := range manifest.Map(obj.Object, "metadata", "annotations") {
 		if strings.Contains(key, ".spinnaker.io/") {
 			config.Stamps[key] = manifest.Annotation(obj, key)

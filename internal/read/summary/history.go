@@ -46,7 +46,8 @@ func (w *Workload) runningFingerprint() string {
 	}
 	var parts []string
 	for _, fingerprint := range slices.Sorted(maps.Keys(serves)) {
-		if parts = append(parts, fingerprint); !serves[fingerprint] {
+		parts = append(parts, fingerprint)
+		if !serves[fingerprint] {
 			parts = append(parts, "disabled")
 		}
 	}

@@ -143,7 +143,8 @@ func (s *scene) names() (objects, places []store.IndexRow) {
 			row.Text = strings.Join([]string{strings.ToLower(o.FullName()), o.Namespace, row.Application, Fold(filed.Cluster)}, "\n")
 		}
 		objects = append(objects, row)
-		if key := (manifest.Ref{Namespace: o.Namespace, Name: row.Application}); row.Text != "" && key.Name != "" && o.Kind != manifest.Namespace {
+		key := manifest.Ref{Namespace: o.Namespace, Name: row.Application}
+		if row.Text != "" && key.Name != "" && o.Kind != manifest.Namespace {
 			if found[key] == nil {
 				found[key] = &Place{Kinds: map[manifest.Kind][]string{}}
 			}

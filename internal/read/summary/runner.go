@@ -113,7 +113,8 @@ func (r Reducer) runnerOf(obj *manifest.Lazy, o *Object) *Runner {
 	services, _ := traffic.Services(obj.Object)
 	runner.Balanced = len(services) > 0
 	var uniform bool
-	if runner.Pods, runner.Ready, uniform = countPods(obj.Object, isPart); !uniform && runner.Pods > 0 {
+	runner.Pods, runner.Ready, uniform = countPods(obj.Object, isPart)
+	if !uniform && runner.Pods > 0 {
 		runner.PodSelector, runner.Unsure = podSelectorOf(obj.Object), true
 	}
 	if !isPart {
@@ -201,7 +202,8 @@ func (r Reducer) templateOf(obj *manifest.Object) Template {
 	for _, site := range r.Table.Find(obj) {
 		switch site.Type {
 		case refs.Image:
-			if image := (Image{site.Container, site.Name, strings.Contains(site.Path, "initContainers[")}); !slices.Contains(t.Images, image) {
+			image := Image{site.Container, site.Name, strings.Contains(site.Path, "initContainers[")}
+			if !slices.Contains(t.Images, image) {
 				t.Images = append(t.Images, image)
 			}
 		case refs.ConfigMap, refs.Secret:
@@ -255,7 +257,8 @@ func (r Reducer) AddPod(o *Object, pod *manifest.Lazy) {
 	mixed := o.Runner.Mixed
 	i := slices.IndexFunc(mixed, func(rev Revision) bool { return rev.Template.fingerprint() == differing.fingerprint() })
 	if i < 0 {
-		i, mixed = len(mixed), append(mixed, Revision{Name: o.Name, Template: differing})
+		i = len(mixed)
+		mixed = append(mixed, Revision{Name: o.Name, Template: differing})
 	}
 	_, ready, _ := countPods(pod.Object, true)
 	mixed[i].Pods++

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/store"
@@ -61,15 +62,17 @@ func remembering[T any]() *jsonv2.Unmarshalers {
 	const most = 1000
 	known := map[string]T{}
 	return jsonv2.UnmarshalFunc(func(text []byte, value *T) error {
-		var isKnown bool
-		if *value, isKnown = known[string(text)]; isKnown {
+		if shared, isKnown := known[string(text)]; isKnown {
+			*value = shared
 			return nil
 		}
 		if len(known) == most {
 			clear(known)
 		}
-		err := jsonv2.Unmarshal(text, value)
-		known[string(text)] = *value
+		var decoded T
+		err := jsonv2.Unmarshal(text, &decoded)
+		*value = decoded
+		known[string(text)] = decoded
 		return err
 	})
 }
@@ -114,7 +117,9 @@ func (s *scene) resolve(t Template, namespace string) Template {
 	for i, use := range t.Configs {
 		ref := use.In(namespace)
 		if live := s.Objects[ref]; live != nil && live.Config != nil {
-			t.Configs[i].Digest, t.Configs[i].Edited, t.Configs[i].PerAccount = live.Config.Digest, live.Config.Edited, live.Config.PerAccount
+			t.Configs[i].Digest = live.Config.Digest
+			t.Configs[i].Edited = live.Config.Edited
+			t.Configs[i].PerAccount = live.Config.PerAccount
 			t.Configs[i].Reapplied = live.Config.Reapplied
 		} else {
 			t.Configs[i].Unreadable = ref.Namespace == "" || !s.Sees(ref)
@@ -150,7 +155,8 @@ func (s *scene) addRunning(w *Workload, o *Object, active string) {
 		template = s.resolve(template, o.Namespace)
 		rev.Services = s.servicesOf(o.Namespace, template.Labels)
 		rev.Disabled = runner.Balanced && len(rev.Services) == 0 || active != "" && template.Labels[rolloutHash] != active
-		if rev.Template = &template; template.Same(w.Wanted) && hasLabels(template.Labels, w.Wanted.Labels) {
+		rev.Template = &template
+		if template.Same(w.Wanted) && hasLabels(template.Labels, w.Wanted.Labels) {
 			rev.Template = nil
 		}
 		w.Running = append(w.Running, rev)
@@ -163,18 +169,13 @@ func (s *scene) addRunning(w *Workload, o *Object, active string) {
 	}
 }
 
-func hasLabels(labels, wanted map[string]string) bool {
-	for key, value := range wanted {
-		if has, ok := labels[key]; !ok || has != value {
-			return false
-		}
-	}
-	return true
+func hasLabels(has, wanted map[string]string) bool {
+	return labels.ValidatedSetSelector(wanted).Matches(labels.Set(has))
 }
 
-func (s *scene) servicesOf(namespace string, labels map[string]string) (names []string) {
+func (s *scene) servicesOf(namespace string, podLabels map[string]string) (names []string) {
 	for _, service := range s.services[namespace] {
-		if hasLabels(labels, service.Selector) {
+		if hasLabels(podLabels, service.Selector) {
 			names = append(names, service.Name)
 		}
 	}

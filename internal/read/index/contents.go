@@ -15,13 +15,13 @@ import (
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// Holdings are the namespaces and applications of one account. They are read again only
+// Contents are the namespaces and applications of one account. They are read again only
 // when they have changed, since Gate and Fiat poll for the whole fleet's. Readers share them.
-type Holdings struct {
+type Contents struct {
 	Namespaces []string
 	Places     []Place
 
-	// seen is the account as it was when these were last known to be its holdings.
+	// seen is the account as it was when these were last known to be its contents.
 	seen Account
 }
 
@@ -32,14 +32,14 @@ type Place struct {
 	*summary.Place
 }
 
-// Holder is an account with its holdings.
-type Holder struct {
+// AccountContents is an account with its contents.
+type AccountContents struct {
 	Account
-	*Holdings
+	*Contents
 }
 
 // Of returns the places of an application, whose name may be in any case.
-func (h *Holdings) Of(application string) (places []Place) {
+func (h *Contents) Of(application string) (places []Place) {
 	application = summary.Fold(application)
 	for _, place := range h.Places {
 		if place.Application == application {
@@ -49,15 +49,15 @@ func (h *Holdings) Of(application string) (places []Place) {
 	return places
 }
 
-// Census is Cover with each account's holdings. While the database is away, it gives the last that it had.
-func (x *Index) Census(ctx context.Context, accounts []*account.Account, patience time.Duration) ([]Holder, Coverage, error) {
-	holders, err := x.census(ctx, accounts, store.DepthAll, patience)
-	coverage := make(Coverage, len(holders))
-	for i, h := range holders {
+// CoverWithContents is Cover with each account's contents. While the database is away, it gives the last that it had.
+func (x *Index) CoverWithContents(ctx context.Context, accounts []*account.Account, patience time.Duration) ([]AccountContents, Coverage, error) {
+	covered, err := x.coverWithContents(ctx, accounts, store.DepthAll, patience)
+	coverage := make(Coverage, len(covered))
+	for i, h := range covered {
 		coverage[i] = h.Account
 	}
 	Note(ctx, coverage...)
-	return holders, coverage, err
+	return covered, coverage, err
 }
 
 // Namespaces returns, by account, those that it is limited to, or else the last ones
@@ -66,51 +66,52 @@ func (x *Index) Namespaces(ctx context.Context, accounts []*account.Account) map
 	names := make(map[string][]string, len(accounts))
 	var unlimited []*account.Account
 	for _, acct := range accounts {
-		if names[acct.Name] = append([]string{}, acct.Namespaces...); len(acct.Namespaces) == 0 {
+		names[acct.Name] = append([]string{}, acct.Namespaces...)
+		if len(acct.Namespaces) == 0 {
 			unlimited = append(unlimited, acct)
 		}
 	}
 	// Fiat needs the list of accounts, with or without these.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	holders, _ := x.census(ctx, unlimited, store.DepthNamespaces, 0)
-	for _, h := range holders {
-		names[h.Name] = slices.DeleteFunc(append([]string{}, h.Holdings.Namespaces...), func(name string) bool { return h.CheckNamespace(name) != nil })
+	covered, _ := x.coverWithContents(ctx, unlimited, store.DepthNamespaces, 0)
+	for _, h := range covered {
+		names[h.Name] = slices.DeleteFunc(append([]string{}, h.Contents.Namespaces...), func(name string) bool { return h.CheckNamespace(name) != nil })
 	}
 	return names
 }
 
-func (x *Index) census(ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration) ([]Holder, error) {
+func (x *Index) coverWithContents(ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration) ([]AccountContents, error) {
 	coverage, err := x.cover(ctx, accounts, depth, patience)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if err == nil {
 		err = x.refresh(ctx, coverage)
 	}
-	holders := make([]Holder, len(accounts))
+	covered := make([]AccountContents, len(accounts))
 	for i, acct := range accounts {
-		held := x.holdings[acct.Name]
+		held := x.contents[acct.Name]
 		switch {
 		case err == nil:
 			held.seen = coverage[i]
-			holders[i] = Holder{coverage[i], held}
+			covered[i] = AccountContents{coverage[i], held}
 		case held == nil || held.seen.row.Tried < depth:
 			return nil, err
 		default:
-			holders[i] = Holder{Account{Account: acct, AsOf: held.seen.AsOf, Err: Unreachable(acct, err)}, held}
+			covered[i] = AccountContents{Account{Account: acct, AsOf: held.seen.AsOf, Err: Unreachable(acct, err)}, held}
 		}
 	}
-	return holders, nil
+	return covered, nil
 }
 
-// refresh reads the holdings that have changed.
+// refresh reads the contents that have changed.
 func (x *Index) refresh(ctx context.Context, coverage Coverage) error {
 	changed := slices.DeleteFunc(slices.Clone(coverage), func(a Account) bool {
-		held := x.holdings[a.Name]
+		held := x.contents[a.Name]
 		return held != nil && held.seen.row.Version == a.row.Version
 	})
-	if x.holdings == nil {
-		x.holdings = map[string]*Holdings{}
+	if x.contents == nil {
+		x.contents = map[string]*Contents{}
 	}
 	// Most accounts have much the same, which is then decoded and held once.
 	decoded := map[string]*summary.Place{}
@@ -119,15 +120,15 @@ func (x *Index) refresh(ctx context.Context, coverage Coverage) error {
 		if err != nil {
 			return err
 		}
-		maps.Copy(x.holdings, fresh)
+		maps.Copy(x.contents, fresh)
 	}
 	return nil
 }
 
-func (x *Index) read(ctx context.Context, accounts Coverage, decoded map[string]*summary.Place) (map[string]*Holdings, error) {
-	fresh := map[string]*Holdings{}
+func (x *Index) read(ctx context.Context, accounts Coverage, decoded map[string]*summary.Place) (map[string]*Contents, error) {
+	fresh := map[string]*Contents{}
 	for _, a := range accounts {
-		fresh[a.Name] = &Holdings{seen: a}
+		fresh[a.Name] = &Contents{seen: a}
 	}
 	shared := func(text string) string { return unique.Make(text).Value() }
 	places, err := x.Store.PlacesOf(ctx, accounts.Names())
