@@ -40,7 +40,8 @@ func (s *Store) AccountRevision(ctx context.Context) (revision int64, err error)
 // changed since that revision. Their summaries are left out.
 func (s *Store) AccountChanges(ctx context.Context, since int64) ([]AccountChange, error) {
 	changes, err := list[AccountChange](ctx, s.engine,
-		`SELECT revision, version, name, user_name, changed_at, definition FROM cd_accounts WHERE revision > ? AND latest = 1 ORDER BY revision`, since)
+		`SELECT revision, version, name, user_name, changed_at, definition FROM cd_accounts
+		WHERE revision > ? AND latest = 1 ORDER BY revision`, since)
 	for i, c := range changes {
 		changes[i].Definition, changes[i].Unreadable = s.open(accountLabel(c.Name), c.Definition)
 	}
@@ -73,7 +74,8 @@ func (s *Store) ChangeAccount(ctx context.Context, c AccountChange) error {
 			VALUES (?, ?, ?, 1, ?, `+s.now+`, ?, ?)`,
 			c.Revision, c.Name, c.Version, c.User, definition, summary)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE cd_accounts SET latest = 0, definition = NULL WHERE name = ? AND revision < ? AND latest = 1`, c.Name, c.Revision)
+			_, err = tx.ExecContext(ctx, `UPDATE cd_accounts SET latest = 0, definition = NULL WHERE name = ? AND revision < ? AND latest = 1`,
+				c.Name, c.Revision)
 		}
 		return err
 	})

@@ -147,10 +147,13 @@ func (s *Store) FamiliesAndReservations(
 		}
 		rows, err := list[Version](ctx, s.engine, `SELECT `+versionColumns+` FROM cd_artifacts WHERE deleted_at = 0 AND `+family+`
 			UNION ALL SELECT a.`+strings.ReplaceAll(versionColumns, ", ", ", a.")+` FROM
-			(SELECT account, name, kind, namespace, MAX(number) AS number FROM cd_artifacts WHERE `+family+` GROUP BY account, name, kind, namespace) top
-			JOIN cd_artifacts a ON a.account = top.account AND a.name = top.name AND a.kind = top.kind AND a.namespace = top.namespace AND a.number = top.number
+			(SELECT account, name, kind, namespace, MAX(number) AS number FROM cd_artifacts
+			WHERE `+family+` GROUP BY account, name, kind, namespace) top
+			JOIN cd_artifacts a ON a.account = top.account AND a.name = top.name
+			AND a.kind = top.kind AND a.namespace = top.namespace AND a.number = top.number
 			WHERE a.deleted_at > 0
-			UNION ALL SELECT '', name, kind, namespace, -1, '', digest, '', '', '', 0, 0, 0, '', 0, '', 0, 0 FROM cd_pins WHERE task_id <> ? AND family IN (?)`,
+			UNION ALL SELECT '', name, kind, namespace, -1, '', digest, '', '', '', 0, 0, 0, '', 0, '', 0, 0
+			FROM cd_pins WHERE task_id <> ? AND family IN (?)`,
 			account, string(kind), namespace, names, account, string(kind), namespace, names, exceptTask, keys)
 		if err != nil {
 			return nil, nil, err
@@ -263,7 +266,8 @@ func (f ArtifactFilter) conditions() (where conditions) {
 // Places returns the unversioned names that have selected versions.
 func (s *Store) Places(ctx context.Context, f ArtifactFilter) ([]manifest.Ref, error) {
 	where := f.conditions()
-	return list[manifest.Ref](ctx, s.engine, `SELECT DISTINCT name, kind, namespace FROM cd_artifacts`+where.String()+` ORDER BY name, kind, namespace`, where.args...)
+	return list[manifest.Ref](ctx, s.engine,
+		`SELECT DISTINCT name, kind, namespace FROM cd_artifacts`+where.String()+` ORDER BY name, kind, namespace`, where.args...)
 }
 
 // Artifacts returns the selected versions in the order of their keys.
@@ -281,7 +285,8 @@ func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, er
 		if after != nil {
 			where = following(&after.VersionKey)
 		}
-		return list[Artifact](ctx, s.engine, `SELECT `+columns+` FROM cd_artifacts a`+where.String()+` ORDER BY `+keys+` LIMIT ?`, append(where.args, limit)...)
+		return list[Artifact](ctx, s.engine, `SELECT `+columns+` FROM cd_artifacts a`+where.String()+` ORDER BY `+keys+` LIMIT ?`,
+			append(where.args, limit)...)
 	}
 	if f.Sight == nil {
 		return walk(nil, f.Limit)

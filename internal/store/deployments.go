@@ -59,8 +59,10 @@ func (s *Store) Deployments(ctx context.Context, keys []DeploymentKey) (map[Depl
 	}
 	found := make(map[DeploymentKey]Deployment, len(keys))
 	for key, values := range groups {
-		rows, err := listIn[Deployment](ctx, s.engine, values, `SELECT account, namespace, kind, name, task_id, user_name, deployed_at FROM cd_deployments
-			WHERE namespace = ? AND kind = ? AND `+fixed+` = ? AND `+varying+` IN (?)`, key.Namespace, string(key.Kind), cmp.Or(key.Account, key.Name))
+		rows, err := listIn[Deployment](ctx, s.engine, values,
+			`SELECT account, namespace, kind, name, task_id, user_name, deployed_at FROM cd_deployments
+			WHERE namespace = ? AND kind = ? AND `+fixed+` = ? AND `+varying+` IN (?)`,
+			key.Namespace, string(key.Kind), cmp.Or(key.Account, key.Name))
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +91,8 @@ type KindPlace struct {
 // KindPlaces returns the kinds that have ever named config or an image when they
 // were deployed to an account, and where.
 func (s *Store) KindPlaces(ctx context.Context, account string) ([]KindPlace, error) {
-	return list[KindPlace](ctx, s.engine, `SELECT DISTINCT namespace, kind FROM cd_deployments WHERE account = ? ORDER BY namespace, kind`, account)
+	return list[KindPlace](ctx, s.engine,
+		`SELECT DISTINCT namespace, kind FROM cd_deployments WHERE account = ? ORDER BY namespace, kind`, account)
 }
 
 // Presence says that an application has been deployed to an account.
@@ -105,7 +108,8 @@ func (s *Store) Presences(ctx context.Context, accounts []string) ([]Presence, e
 	if err != nil {
 		return nil, err
 	}
-	versioned, err := listIn[Presence](ctx, s.engine, accounts, `SELECT DISTINCT account, application FROM cd_artifacts WHERE deleted_at = 0 AND account IN (?)`)
+	versioned, err := listIn[Presence](ctx, s.engine, accounts,
+		`SELECT DISTINCT account, application FROM cd_artifacts WHERE deleted_at = 0 AND account IN (?)`)
 	return slices.DeleteFunc(append(deployed, versioned...), func(p Presence) bool { return p.Application == "" }), err
 }
 
@@ -113,5 +117,6 @@ func (s *Store) Presences(ctx context.Context, accounts []string) ([]Presence, e
 // a workload or a version.
 func (s *Store) DeployedNamespaces(ctx context.Context, account string) ([]string, error) {
 	return list[string](ctx, s.engine,
-		`SELECT namespace FROM cd_deployments WHERE account = ? UNION SELECT namespace FROM cd_artifacts WHERE account = ?`, account, account)
+		`SELECT namespace FROM cd_deployments WHERE account = ? UNION SELECT namespace FROM cd_artifacts WHERE account = ?`,
+		account, account)
 }

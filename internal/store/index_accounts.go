@@ -156,7 +156,8 @@ func (s *Store) PurgeIndex(ctx context.Context, before time.Time) error {
 			return err
 		}
 	}
-	_, err := s.exec(ctx, `DELETE FROM cd_index_observers WHERE alive_until < `+s.now+` AND id NOT IN (SELECT observer FROM cd_index_accounts)`)
+	_, err := s.exec(ctx,
+		`DELETE FROM cd_index_observers WHERE alive_until < `+s.now+` AND id NOT IN (SELECT observer FROM cd_index_accounts)`)
 	return err
 }
 
@@ -165,5 +166,6 @@ const notEnded = math.MaxInt64
 
 // AccountsChangedSince returns those in which a task has ended since a time.
 func (s *Store) AccountsChangedSince(ctx context.Context, since time.Time) ([]string, error) {
-	return list[string](ctx, s.engine, `SELECT DISTINCT account FROM cd_tasks `+s.byIndex("cd_tasks_finished")+` WHERE finished_at > ?`, since.UnixMilli())
+	return list[string](ctx, s.engine,
+		`SELECT DISTINCT account FROM cd_tasks `+s.byIndex("cd_tasks_finished")+` WHERE finished_at > ?`, since.UnixMilli())
 }

@@ -54,7 +54,8 @@ func (s *Store) Workloads(ctx context.Context, f WorkloadFilter) ([]IndexRow, er
 	if after := f.After; after != nil {
 		s.after(&where, []string{"account", "namespace", "kind", "name"}, after.Account, after.Namespace, string(after.Kind), after.Name)
 	}
-	return list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM `+from+where.String()+` ORDER BY account, namespace, kind, name LIMIT ?`,
+	return list[IndexRow](ctx, s.engine,
+		`SELECT `+indexColumns+` FROM `+from+where.String()+` ORDER BY account, namespace, kind, name LIMIT ?`,
 		append(where.args, f.Limit)...)
 }
 
@@ -69,8 +70,9 @@ func (s *Store) Peers(ctx context.Context, f WorkloadFilter) ([]IndexRow, error)
 		columns, values = columns[1:], values[1:]
 	}
 	s.after(&where, columns, values...)
-	return list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM cd_index_workloads `+s.byIndex("cd_index_workloads_peers")+where.String()+
-		` ORDER BY `+strings.Join(columns, ", ")+` LIMIT ?`, append(where.args, f.Limit)...)
+	return list[IndexRow](ctx, s.engine,
+		`SELECT `+indexColumns+` FROM cd_index_workloads `+s.byIndex("cd_index_workloads_peers")+where.String()+
+			` ORDER BY `+strings.Join(columns, ", ")+` LIMIT ?`, append(where.args, f.Limit)...)
 }
 
 // PlacesOf returns the rows of IndexPlaces for a few accounts.
@@ -96,13 +98,15 @@ func (s *Store) SearchObjects(ctx context.Context, q ObjectSearch) ([]IndexRow, 
 	case q.Text != "":
 		where.add("INSTR(text, ?) > 0", q.Text)
 	}
-	return list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM cd_index_objects`+where.String()+` ORDER BY account, kind, namespace, name`, where.args...)
+	return list[IndexRow](ctx, s.engine,
+		`SELECT `+indexColumns+` FROM cd_index_objects`+where.String()+` ORDER BY account, kind, namespace, name`, where.args...)
 }
 
 // ObjectsFrom returns the rows of IndexObjects that have ref's name, or that name with a version.
 func (s *Store) ObjectsFrom(ctx context.Context, account string, ref manifest.Ref) ([]IndexRow, error) {
 	return list[IndexRow](ctx, s.engine, `SELECT `+indexColumns+` FROM cd_index_objects
-		WHERE account = ? AND kind = ? AND namespace = ? AND name >= ? AND name < ?`, account, string(ref.Kind), ref.Namespace, ref.Name, ref.Name+"-w")
+		WHERE account = ? AND kind = ? AND namespace = ? AND name >= ? AND name < ?`,
+		account, string(ref.Kind), ref.Namespace, ref.Name, ref.Name+"-w")
 }
 
 // IndexedVersions returns the rows of IndexObjects that some versions have.
@@ -141,5 +145,6 @@ func (s *Store) Stretches(ctx context.Context, f StretchFilter) ([]Stretch, erro
 		where.add("application = ?", *f.Application)
 	}
 	where.add("began_at <= ?", f.Until)
-	return list[Stretch](ctx, s.engine, `SELECT `+indexColumns+`, began_at FROM `+from+where.String()+` ORDER BY began_at DESC LIMIT ?`, append(where.args, f.Limit)...)
+	return list[Stretch](ctx, s.engine, `SELECT `+indexColumns+`, began_at FROM `+from+where.String()+` ORDER BY began_at DESC LIMIT ?`,
+		append(where.args, f.Limit)...)
 }

@@ -94,7 +94,8 @@ func (s *Store) WithdrawRemovals(ctx context.Context, uids []string) ([]Removal,
 	if err := s.execIn(ctx, proposed, `DELETE FROM cd_removals WHERE final = 0 AND uid IN (?)`); err != nil {
 		return nil, err
 	}
-	return listIn[Removal](ctx, s.engine, proposed, `SELECT uid, MAX(confirmed) AS confirmed FROM cd_removals WHERE final = 1 AND uid IN (?) GROUP BY uid`)
+	return listIn[Removal](ctx, s.engine, proposed,
+		`SELECT uid, MAX(confirmed) AS confirmed FROM cd_removals WHERE final = 1 AND uid IN (?) GROUP BY uid`)
 }
 
 // ForgetRemovals drops the removals of objects that have outlived them.

@@ -91,7 +91,8 @@ func (s *Store) Revision(ctx context.Context, id string) (*Revision, error) {
 	var r Revision
 	err := s.get(ctx, &r, `SELECT `+revisionColumns+` FROM cd_revisions WHERE id = ?`, id)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil, fault.New(fault.NotFound, "revision %s does not exist; 'clouddriver history' and GET /v1/revisions list those that do", Clip(id))
+		return nil, fault.New(fault.NotFound,
+			"revision %s does not exist; 'clouddriver history' and GET /v1/revisions list those that do", Clip(id))
 	}
 	return &r, err
 }
@@ -131,7 +132,8 @@ func (s *Store) Revisions(ctx context.Context, f RevisionFilter) ([]Revision, er
 	return listing[Revision]{
 		table: "cd_revisions", columns: revisionColumns, keys: "id", order: "id DESC",
 		compare:     func(a, b Revision) int { return strings.Compare(b.ID, a.ID) },
-		application: "application", byAccount: "cd_revisions_account", byApplication: "cd_revisions_application", byBoth: "cd_revisions_history",
+		application: "application",
+		byAccount:   "cd_revisions_account", byApplication: "cd_revisions_application", byBoth: "cd_revisions_history",
 		where: where, limit: f.Limit, account: f.Account, seesAccount: f.Sight.Account,
 		seesApplication: func(name string) bool {
 			return (f.Application == "" || name == f.Application) && f.Sight.seesApplication(name)

@@ -131,7 +131,8 @@ func (l listing[Row]) merge(ctx context.Context, e *engine, ranges []indexRange)
 		var args []any
 		for _, s := range chunk {
 			where := l.where.with(s.clause, s.args...)
-			selects = append(selects, `SELECT * FROM (SELECT `+l.keys+` FROM `+l.table+` `+e.byIndex(s.index)+where.String()+first+`) AS part`)
+			selects = append(selects,
+				`SELECT * FROM (SELECT `+l.keys+` FROM `+l.table+` `+e.byIndex(s.index)+where.String()+first+`) AS part`)
 			args = append(append(args, where.args...), l.limit)
 		}
 		rows, err := list[Row](ctx, e, `SELECT `+l.columns+` FROM (`+strings.Join(selects, " UNION ")+first+`) AS page

@@ -92,7 +92,8 @@ func (s *Store) Tasks(ctx context.Context, f TaskFilter) ([]Task, error) {
 			rest.Before = after.ID
 		}
 		where := rest.conditions()
-		return list[Task](ctx, s.engine, `SELECT `+taskColumns+` FROM cd_tasks`+where.String()+` ORDER BY id DESC LIMIT ?`, append(where.args, limit)...)
+		return list[Task](ctx, s.engine, `SELECT `+taskColumns+` FROM cd_tasks`+where.String()+` ORDER BY id DESC LIMIT ?`,
+			append(where.args, limit)...)
 	}
 	if f.Sight == nil && f.Application == "" && f.Only == nil {
 		return walk(nil, f.Limit)
@@ -112,7 +113,8 @@ func (s *Store) Tasks(ctx context.Context, f TaskFilter) ([]Task, error) {
 
 // TaskScopes returns the applications of those of some tasks that have not been purged.
 func (s *Store) TaskScopes(ctx context.Context, ids []string) (map[string][]string, error) {
-	tasks, err := listIn[Task](ctx, s.engine, slices.Compact(slices.Sorted(slices.Values(ids))), `SELECT id, scope FROM cd_tasks WHERE id IN (?)`)
+	tasks, err := listIn[Task](ctx, s.engine, slices.Compact(slices.Sorted(slices.Values(ids))),
+		`SELECT id, scope FROM cd_tasks WHERE id IN (?)`)
 	scopes := make(map[string][]string, len(tasks))
 	for _, t := range tasks {
 		scopes[t.ID] = strings.Split(t.Scope, scopeSeparator)

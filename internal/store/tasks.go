@@ -56,7 +56,8 @@ func (s *Store) AddTask(ctx context.Context, t *Task, request []byte, lease time
 	}
 	digest := s.keys.RequestDigest(request)
 	_, err = s.exec(ctx, `INSERT INTO cd_tasks (id, request_id, operation, account, application, user_name, state, attempt,
-			owner, created_at, digest, size, writes, hidden, stale, execution, proof, scope, request, lease_until, advanced_at, step, finished_at)
+			owner, created_at, digest, size, writes, hidden, stale, execution, proof,
+			scope, request, lease_until, advanced_at, step, finished_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, `+leaseUntil+`, `+s.now+`, 0, 0)`,
 		t.ID, t.RequestID, t.Operation, t.Account, t.Application, t.User, string(state), attempt,
 		t.Owner, t.CreatedAt, digest, t.Size, t.Writes, t.Hidden, t.Stale, Clip(t.Execution), t.Proof, t.Application,
@@ -147,12 +148,14 @@ func (s *Store) Purge(ctx context.Context, finishedBefore, removedBefore time.Ti
 
 // catchUpTasks fills the columns that a replica of an earlier schema leaves empty during an upgrade.
 func (s *Store) catchUpTasks(ctx context.Context) error {
-	ids, err := list[string](ctx, s.engine, `SELECT id FROM cd_tasks `+s.byIndex("cd_tasks_scope")+` WHERE scope = '' AND application <> ''`)
+	ids, err := list[string](ctx, s.engine,
+		`SELECT id FROM cd_tasks `+s.byIndex("cd_tasks_scope")+` WHERE scope = '' AND application <> ''`)
 	if err == nil {
 		err = s.execIn(ctx, ids, `UPDATE cd_tasks SET scope = application WHERE scope = '' AND id IN (?)`)
 	}
 	if err == nil {
-		ids, err = list[string](ctx, s.engine, `SELECT id FROM cd_tasks `+s.byIndex("cd_tasks_state")+` WHERE state = ? AND outcome = ''`, string(apiv1.TaskFailed))
+		ids, err = list[string](ctx, s.engine, `SELECT id FROM cd_tasks `+s.byIndex("cd_tasks_state")+` WHERE state = ? AND outcome = ''`,
+			string(apiv1.TaskFailed))
 	}
 	if err != nil {
 		return err

@@ -31,7 +31,8 @@ func (a audience) merge(other audience) audience {
 }
 
 func union(a, b []string) []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))), func(name string) bool { return name == "" })
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
 }
 
 func refOf(o apiv1.Object) manifest.Ref {

@@ -69,7 +69,8 @@ func (r *Record) V1() apiv1.Task {
 		ID: t.ID, RequestID: t.RequestID, Operation: t.Operation, Account: t.Account, Application: t.Application, User: t.User,
 		Proof: apiv1.Proof(t.Proof), Execution: t.Execution,
 		State: t.State, Attempts: t.Attempt, CreatedAt: store.Time(t.CreatedAt), FinishedAt: store.Time(t.FinishedAt),
-		Error: r.report.Error, Changes: orEmpty(r.report.Changes), Bindings: orEmpty(r.report.Bindings), Warnings: orEmpty(r.report.Warnings),
+		Error:   r.report.Error,
+		Changes: orEmpty(r.report.Changes), Bindings: orEmpty(r.report.Bindings), Warnings: orEmpty(r.report.Warnings),
 	}
 }
 

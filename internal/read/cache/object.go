@@ -139,7 +139,10 @@ func (c *Caches) reduce(lazy *manifest.Lazy) *Object {
 func ports(spec map[string]any, direction string) (all []Port) {
 	for _, rule := range manifest.Maps(spec, direction) {
 		for _, entry := range manifest.Maps(rule, "ports") {
-			port := Port{manifest.String(entry, "protocol"), manifest.String(entry, "port"), manifest.Count(entry, "port"), manifest.Count(entry, "endPort")}
+			port := Port{
+				Protocol: manifest.String(entry, "protocol"), Name: manifest.String(entry, "port"),
+				Number: manifest.Count(entry, "port"), End: manifest.Count(entry, "endPort"),
+			}
 			if !slices.Contains(all, port) {
 				all = append(all, port)
 			}

@@ -52,7 +52,8 @@ func (c *Caches) Read(ctx context.Context, acct *account.Account, collections []
 		if api, builtin := collection.Kind.API(); builtin && !api.Namespaced {
 			collection.Namespace = ""
 		}
-		if acct.Omits(collection.Kind) || acct.CheckNamespace(collection.Namespace) != nil || collection.Namespace != "" && validation.IsDNS1123Label(collection.Namespace) != nil {
+		malformed := collection.Namespace != "" && validation.IsDNS1123Label(collection.Namespace) != nil
+		if malformed || acct.Omits(collection.Kind) || acct.CheckNamespace(collection.Namespace) != nil {
 			continue
 		}
 		if !slices.ContainsFunc(v.feeds[collection.Kind], func(f *feed) bool { return f.key.Collection == collection }) {

@@ -115,7 +115,8 @@ func (r *Reader) Cluster(ctx context.Context, application, account, name string,
 	if !ok {
 		return nil, s.missing("application %s has no cluster %q in account %s", application, name, account)
 	}
-	cluster := &Cluster{name, account, application, Provider, spinnaker.Moniker{App: application, Cluster: name}, []ServerGroup{}, []LoadBalancer{}}
+	moniker := spinnaker.Moniker{App: application, Cluster: name}
+	cluster := &Cluster{name, account, application, Provider, moniker, []ServerGroup{}, []LoadBalancer{}}
 	if expand {
 		for _, group := range groups {
 			cluster.ServerGroups = append(cluster.ServerGroups, s.serverGroup(group))
@@ -163,11 +164,13 @@ func (c *Cluster) Pick(t Target) (*ServerGroup, error) {
 	case "fail":
 		index = 0
 		if len(groups) > 1 {
-			return nil, fault.New(fault.Conflict, "cluster %q has %d server groups in namespace %s, and the target allows only one", c.Name, len(groups), t.Namespace)
+			return nil, fault.New(fault.Conflict, "cluster %q has %d server groups in namespace %s, and the target allows only one",
+				c.Name, len(groups), t.Namespace)
 		}
 	}
 	if index < 0 || index >= len(groups) {
-		return nil, fault.New(fault.NotFound, "cluster %q has no server group in namespace %s for the target %q", c.Name, t.Namespace, t.Name)
+		return nil, fault.New(fault.NotFound, "cluster %q has no server group in namespace %s for the target %q",
+			c.Name, t.Namespace, t.Name)
 	}
 	return &groups[index], nil
 }

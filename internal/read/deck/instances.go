@@ -109,7 +109,9 @@ func (s *scope) pods(group *cache.Object) []*cache.Object {
 }
 
 func (s *scope) instance(pod *cache.Object) Instance {
-	i := Instance{Common: s.common(pod), HumanReadableName: pod.FullName(), Zone: pod.Namespace, CloudProvider: Provider, ProviderType: Provider}
+	i := Instance{
+		Common: s.common(pod), HumanReadableName: pod.FullName(), Zone: pod.Namespace, CloudProvider: Provider, ProviderType: Provider,
+	}
 	i.Name = pod.UID
 	i.HealthState, i.Health = healthOf(pod)
 	return i

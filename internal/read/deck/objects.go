@@ -35,7 +35,9 @@ func searchedKinds(typ string) kindsOf {
 			return []manifest.Kind{kind}
 		}
 		// Any other word must not start a watch.
-		return slices.DeleteFunc(kindsIn(acct, slices.Collect(maps.Keys(usualKinds))...), func(known manifest.Kind) bool { return !known.Is(kind) })
+		return slices.DeleteFunc(kindsIn(acct, slices.Collect(maps.Keys(usualKinds))...), func(known manifest.Kind) bool {
+			return !known.Is(kind)
+		})
 	}
 }
 
@@ -44,12 +46,16 @@ func inIndex(kind manifest.Kind) bool { return summary.Holds(kind) && kind != ma
 
 func (kinds kindsOf) where(indexed bool) kindsOf {
 	return func(acct *account.Account) []manifest.Kind {
-		return slices.DeleteFunc(slices.Clone(kinds(acct)), func(kind manifest.Kind) bool { return inIndex(kind) != indexed || acct.Omits(kind) })
+		return slices.DeleteFunc(slices.Clone(kinds(acct)), func(kind manifest.Kind) bool {
+			return inIndex(kind) != indexed || acct.Omits(kind)
+		})
 	}
 }
 
 // eachName visits what Deck may see of some kinds in the index, if its names or its account's hold a text.
-func (r *Reader) eachName(ctx context.Context, coverage index.Coverage, kinds kindsOf, text string, visit func(*account.Account, store.IndexRow)) error {
+func (r *Reader) eachName(
+	ctx context.Context, coverage index.Coverage, kinds kindsOf, text string, visit func(*account.Account, store.IndexRow),
+) error {
 	holdsText := func(a index.Account) bool { return strings.Contains(strings.ToLower(a.Name), text) }
 	for len(coverage) > 0 {
 		// Each query is for a few accounts, which bounds the rows that are held.
@@ -72,7 +78,9 @@ func (r *Reader) eachName(ctx context.Context, coverage index.Coverage, kinds ki
 	return nil
 }
 
-func (r *Reader) visitNames(ctx context.Context, accounts index.Coverage, kinds kindsOf, q store.ObjectSearch, visit func(*account.Account, store.IndexRow)) error {
+func (r *Reader) visitNames(
+	ctx context.Context, accounts index.Coverage, kinds kindsOf, q store.ObjectSearch, visit func(*account.Account, store.IndexRow),
+) error {
 	type key struct {
 		account string
 		kind    manifest.Kind
@@ -100,7 +108,9 @@ func (r *Reader) visitNames(ctx context.Context, accounts index.Coverage, kinds 
 }
 
 func (r *Reader) searchObjects(ctx context.Context, caller *auth.Caller, typ string, found results) error {
-	accounts := slices.DeleteFunc(readable(caller, r.Accounts.All()), func(acct *account.Account) bool { return !passes(found.asked.Account, acct.Name) })
+	accounts := slices.DeleteFunc(readable(caller, r.Accounts.All()), func(acct *account.Account) bool {
+		return !passes(found.asked.Account, acct.Name)
+	})
 	coverage, err := r.Index.Cover(ctx, accounts, patience)
 	if err != nil {
 		return err
@@ -112,7 +122,8 @@ func (r *Reader) searchObjects(ctx context.Context, caller *auth.Caller, typ str
 			o, _ := summary.ObjectOf(row)
 			return o.Filed()
 		}
-		if passes(found.asked.Region, row.Namespace) && caller.CanSee(acct.Name, row.Application) && (found.asked.Stack == "" || passes(found.asked.Stack, filed().Stack)) {
+		if passes(found.asked.Region, row.Namespace) && caller.CanSee(acct.Name, row.Application) &&
+			(found.asked.Stack == "" || passes(found.asked.Stack, filed().Stack)) {
 			found.add(func() any { return hitOn(acct, row.Ref(), filed(), asked) })
 		}
 	})
@@ -126,7 +137,9 @@ func (r *Reader) searchObjects(ctx context.Context, caller *auth.Caller, typ str
 }
 
 // searchLive reads from the clusters the kinds that the index does not hold.
-func (r *Reader) searchLive(ctx context.Context, caller *auth.Caller, coverage index.Coverage, kinds kindsOf, asked manifest.Kind, found results) (err error) {
+func (r *Reader) searchLive(
+	ctx context.Context, caller *auth.Caller, coverage index.Coverage, kinds kindsOf, asked manifest.Kind, found results,
+) (err error) {
 	coverage = slices.DeleteFunc(slices.Clone(coverage), func(a index.Account) bool { return len(kinds(a.Account)) == 0 })
 	var narrowed map[string][]string
 	if len(coverage) > podPlaces && slices.Contains(kinds(coverage[0].Account), manifest.Pod) {
@@ -159,14 +172,17 @@ func (r *Reader) searchLive(ctx context.Context, caller *auth.Caller, coverage i
 
 // likelyPodPlaces returns, by account, the first namespaces in which a server group matches
 // the text, or the text less the ending that it gives its pods.
-func (r *Reader) likelyPodPlaces(ctx context.Context, caller *auth.Caller, coverage index.Coverage, found results) (map[string][]string, error) {
+func (r *Reader) likelyPodPlaces(
+	ctx context.Context, caller *auth.Caller, coverage index.Coverage, found results,
+) (map[string][]string, error) {
 	places, count := map[string][]string{}, 0
 	makers := func(acct *account.Account) []manifest.Kind { return append(kindsIn(acct, serverGroups), manifest.Pod) }
 	note := func(acct *account.Account, row store.IndexRow) {
 		if count == podPlaces || slices.Contains(places[acct.Name], row.Namespace) || !passes(found.asked.Region, row.Namespace) {
 			return
 		}
-		if o, err := summary.ObjectOf(row); err == nil && o.Runner != nil && o.Runner.Pods > 0 && caller.CanSee(acct.Name, row.Application) {
+		o, err := summary.ObjectOf(row)
+		if err == nil && o.Runner != nil && o.Runner.Pods > 0 && caller.CanSee(acct.Name, row.Application) {
 			places[acct.Name] = append(places[acct.Name], row.Namespace)
 			count++
 		}

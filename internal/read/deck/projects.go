@@ -89,7 +89,9 @@ func (r *Reader) ProjectClusters(ctx context.Context, caller *auth.Caller, name 
 
 	panels := []ProjectCluster{}
 	for _, cluster := range p.Config.Clusters {
-		panel := ProjectCluster{Account: cluster.Account, Stack: cluster.Stack, Detail: cluster.Detail, Applications: []ProjectApplication{}}
+		panel := ProjectCluster{
+			Account: cluster.Account, Stack: cluster.Stack, Detail: cluster.Detail, Applications: []ProjectApplication{},
+		}
 		for _, application := range p.applicationsOf(cluster) {
 			if !caller.CanApplication(application, auth.Read) {
 				continue
@@ -119,7 +121,9 @@ func (s *scope) sum(cluster projectCluster, row *ProjectApplication, total *Inst
 		if len(pods) == 0 || s.disabled(group) || !cluster.covers(group.Moniker.Cluster) {
 			continue
 		}
-		i, known := slices.BinarySearchFunc(row.Clusters, group.Namespace, func(r ProjectRegion, name string) int { return strings.Compare(r.Region, name) })
+		i, known := slices.BinarySearchFunc(row.Clusters, group.Namespace, func(r ProjectRegion, name string) int {
+			return strings.Compare(r.Region, name)
+		})
 		if !known {
 			row.Clusters = slices.Insert(row.Clusters, i, ProjectRegion{Region: group.Namespace})
 		}

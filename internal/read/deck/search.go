@@ -108,7 +108,9 @@ func (r *Reader) searchClusters(ctx context.Context, caller *auth.Caller, found 
 			for _, cluster := range app.ClusterNames[account] {
 				if passes(found.asked.Account, account) && found.matches(cluster, app.Name, account) {
 					found.add(func() any {
-						return Hit{Type: "clusters", Provider: Provider, Name: cluster, Application: app.Name, Cluster: cluster, Account: account}
+						return Hit{
+							Type: "clusters", Provider: Provider, Name: cluster, Application: app.Name, Cluster: cluster, Account: account,
+						}
 					})
 				}
 			}

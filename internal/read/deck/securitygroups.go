@@ -61,7 +61,9 @@ func rules(ports []cache.Port) []Rule {
 }
 
 // securityGroups returns, by account, those of a bare name or, if it is empty, all that the caller may see.
-func (r *Reader) securityGroups(ctx context.Context, caller *auth.Caller, coverage index.Coverage, name string) (map[string]SecurityGroupsByNamespace, error) {
+func (r *Reader) securityGroups(
+	ctx context.Context, caller *auth.Caller, coverage index.Coverage, name string,
+) (map[string]SecurityGroupsByNamespace, error) {
 	all := map[string]SecurityGroupsByNamespace{}
 	err := r.eachName(ctx, coverage, only(securityGroups).subjects, "", func(_ *account.Account, row store.IndexRow) {
 		if name != "" && row.Name != name || name == "" && !caller.CanSee(row.Account, row.Application) {

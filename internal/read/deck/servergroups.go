@@ -176,7 +176,9 @@ func listGroups[V any](application string, clusters []string, view func(*scope, 
 
 // ServerGroupSummaries returns an application's server groups. Unless clusters
 // is nil, they are those in its "account:cluster" pairs.
-func (r *Reader) ServerGroupSummaries(ctx context.Context, caller *auth.Caller, application string, clusters []string) ([]ServerGroupSummary, error) {
+func (r *Reader) ServerGroupSummaries(
+	ctx context.Context, caller *auth.Caller, application string, clusters []string,
+) ([]ServerGroupSummary, error) {
 	return across(ctx, r, caller, application, groupNeeds, listGroups(application, clusters, (*scope).summary))
 }
 

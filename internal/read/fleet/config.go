@@ -97,12 +97,15 @@ func (f *Fleet) ConfigDiff(ctx context.Context, caller *auth.Caller, from, to Co
 		}
 	}
 	valueOf := func(at ConfigAt, live *manifest.Object) apiv1.Value {
-		return apiv1.Value{Account: at.Account, Namespace: live.GetNamespace(), Reference: live.GetName(), Digest: f.Cleaner.Store.Keys().Digest(live)}
+		return apiv1.Value{
+			Account: at.Account, Namespace: live.GetNamespace(), Reference: live.GetName(), Digest: f.Cleaner.Store.Keys().Digest(live),
+		}
 	}
 	answer = apiv1.ConfigDiff{Type: from.Kind.ArtifactType(), From: valueOf(from, sides[0]), To: valueOf(to, sides[1])}
 	answer.Keys = append([]string{}, differingKeys([]map[string]any{summary.Values(sides[0]), summary.Values(sides[1])})...)
 	if from.Kind == manifest.ConfigMap {
-		answer.Diff = diff.Contents(from.Account+": "+sides[0].GetName(), to.Account+": "+sides[1].GetName(), manifest.Content(sides[0]), manifest.Content(sides[1]))
+		answer.Diff = diff.Contents(from.Account+": "+sides[0].GetName(), to.Account+": "+sides[1].GetName(),
+			manifest.Content(sides[0]), manifest.Content(sides[1]))
 	}
 	return answer, nil
 }
@@ -138,7 +141,9 @@ func (f *Fleet) nameInUse(ctx context.Context, r *reading, ref manifest.Ref) (st
 	}
 	maps.DeleteFunc(configs, func(name string, _ *summary.Object) bool { return name != ref.Name && plainName(name) != ref.Name })
 	used := map[string]bool{}
-	filter := store.WorkloadFilter{Accounts: r.coverage.Names(), Namespace: ref.Namespace, Containing: Question{Config: ref}.rowText(), Limit: rowsAtOnce}
+	filter := store.WorkloadFilter{
+		Accounts: r.coverage.Names(), Namespace: ref.Namespace, Containing: Question{Config: ref}.rowText(), Limit: rowsAtOnce,
+	}
 	err = r.each(ctx, f.Index.Store.Workloads, filter, func(w workload) bool {
 		for _, use := range w.stored.Wanted.Configs {
 			used[use.Name] = used[use.Name] || use.Kind == ref.Kind && w.standing() == serving

@@ -29,7 +29,8 @@ type workload struct {
 }
 
 func describe(stored *summary.Workload, stale bool) workload {
-	w := workload{stored: stored, base: stored.Base, number: stored.Number, idle: stored.Kind == manifest.ReplicaSet && stored.Replicas == 0, stale: stale}
+	w := workload{stored: stored, base: stored.Base, number: stored.Number, stale: stale}
+	w.idle = stored.Kind == manifest.ReplicaSet && stored.Replicas == 0
 	w.Workload = apiv1.Workload{
 		Account: stored.Account, Object: stored.API(), Application: stored.Application, CreatedAt: store.Time(stored.Created),
 		Health: stored.Health, HealthMessage: stored.Message, Images: imagesOf(stored.Wanted), Configs: configsOf(stored.Wanted, stale),

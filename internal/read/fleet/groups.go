@@ -37,7 +37,8 @@ func (g Group) Key() GroupKey { return GroupKey{g.Application, g.Name, g.Kind, g
 
 // Compare orders keys as Groups does.
 func (k GroupKey) Compare(other GroupKey) int {
-	return cmp.Or(cmp.Compare(k.Application, other.Application), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Namespace, other.Namespace))
+	return cmp.Or(cmp.Compare(k.Application, other.Application), cmp.Compare(k.Name, other.Name),
+		cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Namespace, other.Namespace))
 }
 
 // Groups matches the selected workloads across accounts and compares them, and visits
@@ -68,7 +69,8 @@ func (f *Fleet) Groups(ctx context.Context, q Query, rules Rules, after *GroupKe
 	}
 	for account, ref := range hidden {
 		a := r.accounts[account]
-		a.Err = cmp.Or(a.Err, fault.New(fault.Forbidden, "account %s omits or may not list the kind of %s, so it was not compared there", account, ref))
+		a.Err = cmp.Or(a.Err, fault.New(fault.Forbidden,
+			"account %s omits or may not list the kind of %s, so it was not compared there", account, ref))
 	}
 	return r.coverage, err
 }

@@ -32,7 +32,9 @@ type leftovers struct {
 
 // findLeftovers reads the cluster, and adds the ReplicaSets of a namespace, or of all, to
 // the survey. With an error, the answer holds only what is certain all the same.
-func findLeftovers(ctx context.Context, source *facts.Source, acct *account.Account, survey *facts.Survey, namespace string) (leftovers, error) {
+func findLeftovers(
+	ctx context.Context, source *facts.Source, acct *account.Account, survey *facts.Survey, namespace string,
+) (leftovers, error) {
 	found := leftovers{alive: map[string]bool{}, idle: map[string]bool{}, abandoned: map[manifest.Ref]bool{}}
 	err := eachWorkload(ctx, source.Store, acct, func(obj *manifest.Object) {
 		if !usage.Finished(obj) {
@@ -87,7 +89,9 @@ func eachWorkload(ctx context.Context, db *store.Store, acct *account.Account, v
 	return unknown
 }
 
-func eachInReach(ctx context.Context, client *kube.Client, acct *account.Account, resource kube.Resource, visit func(*manifest.Object)) error {
+func eachInReach(
+	ctx context.Context, client *kube.Client, acct *account.Account, resource kube.Resource, visit func(*manifest.Object),
+) error {
 	namespaces := acct.Namespaces
 	if len(namespaces) == 0 || !resource.Namespaced {
 		namespaces = []string{""}

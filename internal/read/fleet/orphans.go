@@ -44,7 +44,9 @@ type orphansOf struct {
 // Orphans returns up to limit orphans that follow a key, which may be nil. The
 // index only suggests them: each is checked against its cluster as a cleanup
 // would, and is left out if that check fails. Leftovers are added if asked for.
-func (f *Fleet) Orphans(ctx context.Context, q Query, withLeftovers bool, after *store.VersionKey, limit int) (items []Orphan, covered index.Coverage, err error) {
+func (f *Fleet) Orphans(
+	ctx context.Context, q Query, withLeftovers bool, after *store.VersionKey, limit int,
+) (items []Orphan, covered index.Coverage, err error) {
 	after = cmp.Or(after, &store.VersionKey{})
 	r, err := f.read(ctx, q, after.Account, configKinds, "neither ConfigMaps nor Secrets")
 	if err != nil {
@@ -73,7 +75,9 @@ func (f *Fleet) Orphans(ctx context.Context, q Query, withLeftovers bool, after 
 	return items, covered, nil
 }
 
-func (f *Fleet) orphans(ctx context.Context, acct *account.Account, q Query, withLeftovers bool, after store.VersionKey, limit int) (found orphansOf) {
+func (f *Fleet) orphans(
+	ctx context.Context, acct *account.Account, q Query, withLeftovers bool, after store.VersionKey, limit int,
+) (found orphansOf) {
 	survey, err := f.Cleaner.NewSurvey(ctx, acct.Name, q.Namespace)
 	if err != nil {
 		return orphansOf{err: err}
@@ -131,7 +135,9 @@ func orphanOf(v superseded, contents map[string]string) Orphan {
 }
 
 // observeIndexed shows a survey the versions that the index has, and returns the digest of each by UID.
-func (f *Fleet) observeIndexed(ctx context.Context, survey *facts.Survey, acct *account.Account, namespace string) (map[string]string, error) {
+func (f *Fleet) observeIndexed(
+	ctx context.Context, survey *facts.Survey, acct *account.Account, namespace string,
+) (map[string]string, error) {
 	contents := map[string]string{}
 	// The index has no content to take a digest of, but it has the digest.
 	survey.By.Digest = func(live *manifest.Object) string { return contents[string(live.GetUID())] }

@@ -22,7 +22,9 @@ func (k ReleaseKey) compare(other ReleaseKey) int {
 
 // Releases returns what each account runs of each application, up to limit of them
 // after a key, which may be nil. Label may be empty.
-func (f *Fleet) Releases(ctx context.Context, q Query, label string, after *ReleaseKey, limit int) ([]apiv1.Release, index.Coverage, error) {
+func (f *Fleet) Releases(
+	ctx context.Context, q Query, label string, after *ReleaseKey, limit int,
+) ([]apiv1.Release, index.Coverage, error) {
 	first := cmp.Or(after, &ReleaseKey{}).Account
 	r, err := f.readWorkloads(ctx, q, first)
 	if err != nil {
@@ -61,7 +63,9 @@ func (f *Fleet) Releases(ctx context.Context, q Query, label string, after *Rele
 
 // componentOf lets a label's value name the release, if there is a label.
 func componentOf(w workload, label string) apiv1.Component {
-	c := apiv1.Component{Object: w.Object, Release: w.Release, Revision: w.Revision, Health: w.Health, Images: w.Images, Tag: w.Tag, Running: w.Running}
+	c := apiv1.Component{
+		Object: w.Object, Release: w.Release, Revision: w.Revision, Health: w.Health, Images: w.Images, Tag: w.Tag, Running: w.Running,
+	}
 	if label == "" {
 		return c
 	}

@@ -46,7 +46,8 @@ func (f *Fleet) Timeline(ctx context.Context, q Query, object manifest.Ref, befo
 	if err != nil || len(r.coverage) == 0 {
 		return nil, nil, err
 	}
-	t := &timeline{reading: r, object: object, before: *cmp.Or(before, &EventKey{At: f.Index.Store.Now().Add(time.Hour).UnixMilli()}), limit: limit}
+	before = cmp.Or(before, &EventKey{At: f.Index.Store.Now().Add(time.Hour).UnixMilli()})
+	t := &timeline{reading: r, object: object, before: *before, limit: limit}
 	if object.Name != "" {
 		if t.object, err = locate(r.coverage[0], object, q.Namespace); err != nil {
 			return nil, nil, err
@@ -90,7 +91,8 @@ func (t *timeline) isAbout(ref manifest.Ref) bool {
 	if t.object.Name == "" {
 		return t.takesNamespace(ref.Namespace)
 	}
-	return ref.Kind.Is(t.object.Kind) && ref.Namespace == t.object.Namespace && (ref.Name == t.object.Name || plainName(ref.Name) == t.object.Name)
+	return ref.Kind.Is(t.object.Kind) && ref.Namespace == t.object.Namespace &&
+		(ref.Name == t.object.Name || plainName(ref.Name) == t.object.Name)
 }
 
 // fromRevisions returns the newest events among the revisions.
@@ -113,7 +115,9 @@ func (t *timeline) fromRevisions(ctx context.Context, db *store.Store) (events [
 				if err != nil {
 					return nil, err
 				}
-				hidden := slices.ContainsFunc(r.Applications(), func(application string) bool { return !t.Caller.CanSee(r.Account, application) })
+				hidden := slices.ContainsFunc(r.Applications(), func(application string) bool {
+					return !t.Caller.CanSee(r.Account, application)
+				})
 				if !hidden && slices.ContainsFunc(r.Objects, func(o revision.Object) bool { return t.isAbout(o.Ref()) }) {
 					events = append(events, Event{t.eventOfRevision(r), key})
 				}
@@ -139,8 +143,10 @@ func acceptedAt(r store.Revision) int64 {
 func (t *timeline) eventOfRevision(r *revision.Revision) apiv1.Event {
 	view := r.API()
 	event := apiv1.Event{
-		At: store.Time(acceptedAt(r.Revision)), Kind: apiv1.EventOperation, Account: r.Account, Application: r.Application, Images: view.Images,
-		Operation: r.Operation, User: r.User, Execution: r.Execution, Revision: r.ID, Release: r.Release, Outcome: r.Outcome, Objects: []apiv1.Object{},
+		At: store.Time(acceptedAt(r.Revision)), Kind: apiv1.EventOperation,
+		Account: r.Account, Application: r.Application, Images: view.Images,
+		Operation: r.Operation, User: r.User, Execution: r.Execution,
+		Revision: r.ID, Release: r.Release, Outcome: r.Outcome, Objects: []apiv1.Object{},
 	}
 	var said []string
 	for _, o := range r.Objects {
@@ -198,7 +204,9 @@ func eventOfStretch(s store.Stretch) (apiv1.Event, error) {
 		return apiv1.Event{}, err
 	}
 	w, cause := describe(stored, false), cmp.Or(stored.Cause, &summary.Cause{})
-	event := apiv1.Event{At: store.Time(s.BeganAt), Account: s.Account, Application: w.Application, Objects: []apiv1.Object{w.Object}, Images: []string{}}
+	event := apiv1.Event{
+		At: store.Time(s.BeganAt), Account: s.Account, Application: w.Application, Objects: []apiv1.Object{w.Object}, Images: []string{},
+	}
 	name, images := s.Ref().FullName(), w.Images
 	switch {
 	case s.Kind == manifest.Pod || s.Kind.Can(manifest.RunsOnce):

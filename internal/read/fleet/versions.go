@@ -128,7 +128,9 @@ func versionsAt(known *facts.Facts, acct *account.Account, place manifest.Ref) (
 // unchecked answers from the store for a cluster that does not. With no rows it fails as the cluster did.
 func (v *Versions) unchecked(ctx context.Context, acct *account.Account, ref manifest.Ref, why error) ([]apiv1.Artifact, error) {
 	const most = 10000
-	rows, err := v.Store.Artifacts(ctx, store.ArtifactFilter{Account: acct.Name, Name: ref.Name, Kind: ref.Kind, Namespace: ref.Namespace, Limit: most})
+	rows, err := v.Store.Artifacts(ctx, store.ArtifactFilter{
+		Account: acct.Name, Name: ref.Name, Kind: ref.Kind, Namespace: ref.Namespace, Limit: most,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,9 @@ type Question struct {
 
 // Workloads returns up to limit workloads that follow a key, which may be nil.
 // Those of an unreachable account are as they were last seen.
-func (f *Fleet) Workloads(ctx context.Context, q Query, asked Question, after *WorkloadKey, limit int) ([]apiv1.Workload, index.Coverage, error) {
+func (f *Fleet) Workloads(
+	ctx context.Context, q Query, asked Question, after *WorkloadKey, limit int,
+) ([]apiv1.Workload, index.Coverage, error) {
 	after = cmp.Or(after, &WorkloadKey{})
 	r, err := f.readWorkloads(ctx, q, after.Account)
 	if err != nil {
@@ -89,7 +91,8 @@ func (f *Fleet) Workload(ctx context.Context, q Query, ref manifest.Ref) (apiv1.
 		return found == nil && w.stored.Kind == ref.Kind && w.Namespace == ref.Namespace
 	})
 	if err != nil || found == nil {
-		return apiv1.Workload{}, nil, cmp.Or(err, r.coverage.CheckEmpty(), fault.New(fault.NotFound, "account %s does not run %s now", q.Accounts[0], ref))
+		absent := fault.New(fault.NotFound, "account %s does not run %s now", q.Accounts[0], ref)
+		return apiv1.Workload{}, nil, cmp.Or(err, r.coverage.CheckEmpty(), absent)
 	}
 	err = f.attribute(ctx, found, time.Time{})
 	return found[0].Workload, r.coverage, err
@@ -174,6 +177,7 @@ func fullRepository(repository string) string {
 }
 
 func (q Question) isConfig(c apiv1.Config) bool {
-	named := q.Config.Name == "" || manifest.KindOfArtifact(c.Type) == q.Config.Kind && (c.Name == q.Config.Name || c.Reference == q.Config.Name)
+	named := q.Config.Name == "" ||
+		manifest.KindOfArtifact(c.Type) == q.Config.Kind && (c.Name == q.Config.Name || c.Reference == q.Config.Name)
 	return named && (q.OnlyConfig == nil || q.OnlyConfig(c)) && (!q.Stale || c.SupersededBy != "")
 }

@@ -51,7 +51,8 @@ func (h *Reader) open(ctx context.Context, scope Scope, label string) (*choice, 
 	}
 	switch {
 	case len(revisions) == 0 && label != "":
-		return nil, fault.New(fault.NotFound, "%s has no revision or release %.300q; 'clouddriver history' lists those that it has", scope, label)
+		return nil, fault.New(fault.NotFound,
+			"%s has no revision or release %.300q; 'clouddriver history' lists those that it has", scope, label)
 	case len(revisions) == 0:
 		return nil, fault.New(fault.NotFound, "%s has no revision, since nothing has deployed it through this service", scope)
 	}
@@ -113,7 +114,8 @@ func (c *choice) editsOf(ctx context.Context, digests map[manifest.Ref]string) (
 		case err != nil:
 			warnings = append(warnings, fmt.Sprintf("cannot tell whether %s has changed since the release: %v", ref, err))
 		case live != nil && c.Store.Keys().Digest(live) != digest:
-			warnings = append(warnings, fmt.Sprintf("%s of account %s has changed since the release, and that change is not promoted", ref, c.Account))
+			warnings = append(warnings,
+				fmt.Sprintf("%s of account %s has changed since the release, and that change is not promoted", ref, c.Account))
 		}
 	}
 	slices.Sort(warnings)
@@ -142,7 +144,8 @@ func (h *Reader) Named(ctx context.Context, scope Scope, name string) (apiv1.Sel
 	case err != nil:
 		return apiv1.Selection{}, err
 	case r.Digest == "":
-		return apiv1.Selection{}, fault.New(fault.Conflict, "%s records a %s, which cannot be deployed again; name a deploy", r, r.Operation)
+		return apiv1.Selection{}, fault.New(fault.Conflict,
+			"%s records a %s, which cannot be deployed again; name a deploy", r, r.Operation)
 	case scope.Namespace != "" && !r.In(scope.Namespace):
 		return apiv1.Selection{}, fault.New(fault.Conflict, "%s has nothing in namespace %s", r, scope.Namespace)
 	}
@@ -168,7 +171,8 @@ func (h *Reader) Previous(ctx context.Context, scope Scope, undo string) (apiv1.
 	if i := slices.IndexFunc(c.Revisions, (*revision.Revision).HasMoreThanSecrets); err == nil && i >= 0 {
 		newest := c.Revisions[i]
 		if how := c.changed(ctx, newest); how != "" {
-			selection.Warnings = append(selection.Warnings, fmt.Sprintf("since %s, %s; to take back only that, go to that revision", newest, how))
+			selection.Warnings = append(selection.Warnings,
+				fmt.Sprintf("since %s, %s; to take back only that, go to that revision", newest, how))
 		}
 	}
 	return c.answer(selection, err)
@@ -184,7 +188,8 @@ func (h *Reader) Current(ctx context.Context, scope Scope) (apiv1.Selection, err
 	selection, err := c.History.Current()
 	for _, r := range selection.Revisions {
 		if how := c.changed(ctx, r); how != "" && err == nil {
-			err = fault.New(fault.Conflict, "account %s no longer runs %s: %s. Deploy what is wanted there, or name a revision or a release",
+			err = fault.New(fault.Conflict,
+				"account %s no longer runs %s: %s. Deploy what is wanted there, or name a revision or a release",
 				c.Account, r, how)
 		}
 	}

@@ -50,7 +50,9 @@ func (h *Contents) Of(application string) (places []Place) {
 }
 
 // CoverWithContents is Cover with each account's contents. While the database is away, it gives the last that it had.
-func (x *Index) CoverWithContents(ctx context.Context, accounts []*account.Account, patience time.Duration) ([]AccountContents, Coverage, error) {
+func (x *Index) CoverWithContents(
+	ctx context.Context, accounts []*account.Account, patience time.Duration,
+) ([]AccountContents, Coverage, error) {
 	covered, err := x.coverWithContents(ctx, accounts, store.DepthAll, patience)
 	coverage := make(Coverage, len(covered))
 	for i, h := range covered {
@@ -76,12 +78,16 @@ func (x *Index) Namespaces(ctx context.Context, accounts []*account.Account) map
 	defer cancel()
 	covered, _ := x.coverWithContents(ctx, unlimited, store.DepthNamespaces, 0)
 	for _, h := range covered {
-		names[h.Name] = slices.DeleteFunc(append([]string{}, h.Contents.Namespaces...), func(name string) bool { return h.CheckNamespace(name) != nil })
+		names[h.Name] = slices.DeleteFunc(append([]string{}, h.Contents.Namespaces...), func(name string) bool {
+			return h.CheckNamespace(name) != nil
+		})
 	}
 	return names
 }
 
-func (x *Index) coverWithContents(ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration) ([]AccountContents, error) {
+func (x *Index) coverWithContents(
+	ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration,
+) ([]AccountContents, error) {
 	coverage, err := x.cover(ctx, accounts, depth, patience)
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -145,7 +151,8 @@ func (x *Index) read(ctx context.Context, accounts Coverage, decoded map[string]
 		}
 		fresh[row.Account].Places = append(fresh[row.Account].Places, Place{shared(row.Namespace), shared(row.Name), place})
 	}
-	namespaces, err := x.Store.SearchObjects(ctx, store.ObjectSearch{Accounts: accounts.Names(), Kinds: []manifest.Kind{manifest.Namespace}})
+	search := store.ObjectSearch{Accounts: accounts.Names(), Kinds: []manifest.Kind{manifest.Namespace}}
+	namespaces, err := x.Store.SearchObjects(ctx, search)
 	for _, row := range namespaces {
 		fresh[row.Account].Namespaces = append(fresh[row.Account].Namespaces, shared(row.Name))
 	}

@@ -136,7 +136,9 @@ func (x *Index) Cover(ctx context.Context, accounts []*account.Account, patience
 	return coverage, err
 }
 
-func (x *Index) cover(ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration) (coverage Coverage, err error) {
+func (x *Index) cover(
+	ctx context.Context, accounts []*account.Account, depth store.Depth, patience time.Duration,
+) (coverage Coverage, err error) {
 	if len(accounts) == 0 {
 		return nil, nil
 	}

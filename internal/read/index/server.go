@@ -40,6 +40,8 @@ func (x *Index) checkServers(coverage Coverage) {
 }
 
 func (x *Index) startedWith(acct *account.Account) bool {
-	i, found := slices.BinarySearchFunc(x.AtStart, acct.Name, func(a *account.Account, name string) int { return strings.Compare(a.Name, name) })
+	i, found := slices.BinarySearchFunc(x.AtStart, acct.Name, func(a *account.Account, name string) int {
+		return strings.Compare(a.Name, name)
+	})
 	return found && x.AtStart[i] == acct
 }

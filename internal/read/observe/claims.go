@@ -40,7 +40,9 @@ func (c claim) view() view {
 	if err != nil {
 		return view{viewpoint: c.Account}
 	}
-	settings := []any{client.Namespace(), c.Namespaces, c.OmitNamespaces, c.Kinds, c.OmitKinds, c.CustomResources, c.OnlySpinnakerManaged, c.depth}
+	settings := []any{
+		client.Namespace(), c.Namespaces, c.OmitNamespaces, c.Kinds, c.OmitKinds, c.CustomResources, c.OnlySpinnakerManaged, c.depth,
+	}
 	return view{client.Viewpoint(), fmt.Sprintf("%#v", settings)}
 }
 

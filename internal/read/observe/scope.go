@@ -124,7 +124,8 @@ func (o *observer) discover(ctx context.Context) {
 	}
 	o.custom, o.rediscovery = nil, retry{}
 	for _, r := range served {
-		isWanted := slices.ContainsFunc(wanted, r.Wire().Is) || slices.Contains(mapped, r.GroupVersion().WithResource(r.Resource).GroupResource())
+		isWanted := slices.ContainsFunc(wanted, r.Wire().Is) ||
+			slices.Contains(mapped, r.GroupVersion().WithResource(r.Resource).GroupResource())
 		_, isUsual := r.Wire().API()
 		if isWanted && !isUsual && (!refs.Builtin(r.GroupKind()) || slices.ContainsFunc(o.configuredKinds(), r.Wire().Is)) {
 			o.custom = append(o.custom, r)
@@ -146,7 +147,9 @@ func (o *observer) reshape(ctx context.Context) {
 	}
 	for key, resource := range wanted {
 		if o.sources[key] == nil {
-			stream := kube.Stream{Resource: resource, Namespace: key.namespace, Selector: narrowing[key.kind], MetadataOnly: !summary.NeedsContent(key.kind)}
+			stream := kube.Stream{
+				Resource: resource, Namespace: key.namespace, Selector: narrowing[key.kind], MetadataOnly: !summary.NeedsContent(key.kind),
+			}
 			o.sources[key] = &source{Stream: stream}
 		}
 	}

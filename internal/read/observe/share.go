@@ -63,7 +63,9 @@ func toTake(self string, observers int, all []assignment) (taken []string) {
 }
 
 // share takes and gives up accounts, and returns the rows as they then are.
-func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, known map[string]*account.Account) ([]store.IndexAccount, error) {
+func (all *Observers) share(
+	ctx context.Context, rows []store.IndexAccount, known map[string]*account.Account,
+) ([]store.IndexAccount, error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
@@ -109,7 +111,8 @@ func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, know
 		if from == all.id {
 			to = ""
 		}
-		if err := all.Index.PassAccounts(ctx, accounts, store.Observer{ID: from, SeenAt: observers[from].SeenAt}, to, uuid.NewString()); err != nil {
+		last := store.Observer{ID: from, SeenAt: observers[from].SeenAt}
+		if err := all.Index.PassAccounts(ctx, accounts, last, to, uuid.NewString()); err != nil {
 			return rows, err
 		}
 	}
@@ -121,7 +124,9 @@ func (all *Observers) share(ctx context.Context, rows []store.IndexAccount, know
 	return rows, err
 }
 
-func (all *Observers) assignments(rows []store.IndexAccount, known map[string]*account.Account, observers map[string]store.Observer) []assignment {
+func (all *Observers) assignments(
+	rows []store.IndexAccount, known map[string]*account.Account, observers map[string]store.Observer,
+) []assignment {
 	// Every replica has had two looks by then, even a busy one. What is taken sooner is listed twice.
 	overdueAfter := max(2*time.Second, min(all.Lease/3, 10*time.Second), time.Duration(len(rows))*7*time.Millisecond)
 	freeSince := map[string]time.Time{}

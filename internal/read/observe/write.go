@@ -70,7 +70,9 @@ func (o *observer) readPods(ctx context.Context, objects map[manifest.Ref]*summa
 		return
 	}
 	_ = safe.Each(unsure, kube.Parallelism, func(_ int, obj *summary.Object) error {
-		pods := kube.Stream{Resource: kube.Builtin(manifest.Pod), Namespace: obj.Namespace, Selector: kube.Selector{Labels: obj.Runner.PodSelector}}
+		pods := kube.Stream{
+			Resource: kube.Builtin(manifest.Pod), Namespace: obj.Namespace, Selector: kube.Selector{Labels: obj.Runner.PodSelector},
+		}
 		obj.Runner.Mixed = []summary.Revision{}
 		_, err := o.client.Scan(ctx, pods, func(pod *manifest.Lazy) { o.Reducer.AddPod(obj, pod) })
 		obj.Runner.Unsure = err != nil

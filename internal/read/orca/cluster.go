@@ -40,7 +40,8 @@ func members(ctx context.Context, acct *account.Account, c Cluster) (found []mem
 			return
 		}
 		// Orca takes any other spelling of the kind for an old version's.
-		m := member{Coordinates: spinnaker.Coordinates{Kind: string(t.Ref().Kind), Namespace: t.Namespace, Name: obj.GetName()}, created: obj.GetCreationTimestamp().Unix()}
+		m := member{created: obj.GetCreationTimestamp().Unix()}
+		m.Coordinates = spinnaker.Coordinates{Kind: string(t.Ref().Kind), Namespace: t.Namespace, Name: obj.GetName()}
 		m.replicas, _ = manifest.Int(obj.Object, "spec", "replicas")
 		if sequence := manifest.MonikerOf(obj).Sequence; sequence != nil {
 			m.sequence = *sequence
@@ -80,7 +81,8 @@ func (r *Reader) Dynamic(ctx context.Context, acct *account.Account, c Cluster, 
 		place += len(found)
 	}
 	if place < 0 || place >= len(found) {
-		return nil, fault.New(fault.NotFound, "cluster %q of application %s has %d objects in account %s, so none is the %s", c.Name, c.Application, len(found), acct.Name, criteria)
+		return nil, fault.New(fault.NotFound, "cluster %q of application %s has %d objects in account %s, so none is the %s",
+			c.Name, c.Application, len(found), acct.Name, criteria)
 	}
 	return &found[place].Coordinates, nil
 }

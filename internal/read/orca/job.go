@@ -101,7 +101,8 @@ func failureDetails(pods []*manifest.Object) string {
 				state, what = manifest.Map(container, "state", "terminated"), fmt.Sprintf("exited with code %d", code)
 			}
 			if state != nil {
-				details := fmt.Sprintf("Pod %s: container %s %s (%s). %s", pod.GetName(), container["name"], what, manifest.String(state, "reason"), manifest.String(state, "message"))
+				details := fmt.Sprintf("Pod %s: container %s %s (%s). %s",
+					pod.GetName(), container["name"], what, manifest.String(state, "reason"), manifest.String(state, "message"))
 				return strings.TrimSpace(details)
 			}
 		}
@@ -163,7 +164,8 @@ func (r *Reader) Console(ctx context.Context, acct *account.Account, ref manifes
 		return nil, err
 	}
 	console, pod := &spinnaker.ConsoleOutput{}, reading.obj
-	for _, container := range slices.Concat(manifest.Maps(pod.Object, "spec", "initContainers"), manifest.Maps(pod.Object, "spec", "containers")) {
+	spec := manifest.Map(pod.Object, "spec")
+	for _, container := range slices.Concat(manifest.Maps(spec, "initContainers"), manifest.Maps(spec, "containers")) {
 		name := manifest.String(container, "name")
 		log, err := reading.client.Log(ctx, reading.target, name)
 		if err != nil {

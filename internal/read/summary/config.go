@@ -96,7 +96,8 @@ func isReapplied(live *manifest.Object) bool {
 	if !isVersion || applied == "" && manifest.Annotation(live, manifest.MonikerApplication) != "" {
 		return false
 	}
-	return !strings.Contains(applied, manifest.MonikerApplication) || strings.Contains(applied, `"resourceVersion":`) || strings.Contains(applied, `"uid":`)
+	return !strings.Contains(applied, manifest.MonikerApplication) ||
+		strings.Contains(applied, `"resourceVersion":`) || strings.Contains(applied, `"uid":`)
 }
 
 // latestVersions returns, by plain name, the version of each config that was deployed last.

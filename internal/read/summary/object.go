@@ -102,14 +102,16 @@ func MayRun(kind manifest.Kind) bool {
 func identify(obj *manifest.Object) *Object {
 	moniker, stated := manifest.ShownMoniker(obj)
 	o := &Object{
-		Ref: manifest.RefOf(obj), UID: string(obj.GetUID()), Moniker: Moniker{App: store.Clip(moniker.App), Cluster: store.Clip(moniker.Cluster)},
-		Stated: stated, Ignored: strings.EqualFold(manifest.Annotation(obj, manifest.CachingIgnore), "true"),
+		Ref: manifest.RefOf(obj), UID: string(obj.GetUID()),
+		Moniker: Moniker{App: store.Clip(moniker.App), Cluster: store.Clip(moniker.Cluster)},
+		Stated:  stated, Ignored: strings.EqualFold(manifest.Annotation(obj, manifest.CachingIgnore), "true"),
 	}
 	if moniker.Stack != nil {
 		o.Stack = store.Clip(*moniker.Stack)
 	}
 	if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
-		o.Controller = &Owner{manifest.KindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()), owner.Name, string(owner.UID)}
+		kind := manifest.KindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
+		o.Controller = &Owner{kind, owner.Name, string(owner.UID)}
 	}
 	return o
 }

@@ -198,7 +198,9 @@ func (r Reducer) templateOf(obj *manifest.Object) Template {
 	if manifest.RefOf(obj).Kind == manifest.Pod {
 		metadata = manifest.Map(obj.Object, "metadata")
 	}
-	t := Template{Labels: manifest.Texts(metadata, "labels"), Default: manifest.String(metadata, "annotations", "kubectl.kubernetes.io/default-container")}
+	t := Template{
+		Labels: manifest.Texts(metadata, "labels"), Default: manifest.String(metadata, "annotations", "kubectl.kubernetes.io/default-container"),
+	}
 	for _, site := range r.Table.Find(obj) {
 		switch site.Type {
 		case refs.Image:
@@ -207,7 +209,8 @@ func (r Reducer) templateOf(obj *manifest.Object) Template {
 				t.Images = append(t.Images, image)
 			}
 		case refs.ConfigMap, refs.Secret:
-			t.use(Use{Kind: manifest.KindOfArtifact(string(site.Type)), Namespace: site.Namespace, Name: site.Name, Optional: site.Optional})
+			kind := manifest.KindOfArtifact(string(site.Type))
+			t.use(Use{Kind: kind, Namespace: site.Namespace, Name: site.Name, Optional: site.Optional})
 		}
 	}
 	return t

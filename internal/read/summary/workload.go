@@ -101,11 +101,14 @@ func isWorkload(o *Object) bool {
 func (s *scene) describe(o *Object) *Workload {
 	template := o.Runner.Template
 	if from := o.Runner.Borrows; from != nil {
-		if lender := s.Objects[manifest.Ref{Kind: from.Kind, Namespace: o.Namespace, Name: from.Name}]; lender != nil && lender.Runner != nil {
+		lender := s.Objects[manifest.Ref{Kind: from.Kind, Namespace: o.Namespace, Name: from.Name}]
+		if lender != nil && lender.Runner != nil {
 			template = lender.Runner.Template
 		}
 	}
-	w := &Workload{Ref: o.Ref, UID: o.UID, Application: o.App, Own: *o.Runner.Own, Wanted: s.resolve(template, o.Namespace), Borrows: o.Runner.Borrows}
+	w := &Workload{
+		Ref: o.Ref, UID: o.UID, Application: o.App, Own: *o.Runner.Own, Wanted: s.resolve(template, o.Namespace), Borrows: o.Runner.Borrows,
+	}
 	s.addRunning(w, o, "")
 	w.Unsure = w.Unsure || !o.Kind.Can(manifest.RunsPods|manifest.RollsOut) && len(s.children[o.UID]) == 0
 	return w
