@@ -183,7 +183,7 @@ func addAccountCommand() *cobra.Command {
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) (err error) {
 		account.Name = args[0]
 		if account.Kubeconfig, err = oneContext(*file, contextName, cmd.InOrStdin()); err != nil {
-			return usageError("--kubeconfig %s: %w", *file, err)
+			return usageError("--kubeconfig: %w", err)
 		}
 		if len(*readers)+len(*writers) > 0 {
 			account.Permissions = map[string][]string{"READ": append([]string{}, *readers...), "WRITE": append([]string{}, *writers...)}

@@ -67,13 +67,13 @@ func faultyLine(text []byte, fault error) int {
 	})
 }
 
-// Text pasted from a page or a chat has faults that cannot be seen, and that
-// the parser does not name.
+// Text pasted from a page or a chat has faults that the parser does not name.
 var pasteFaults = []struct {
 	pattern *regexp.Regexp
 	name    string
 }{
 	{regexp.MustCompile("(?m)^```"), "is a Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *// `), "is a comment that starts with //, where YAML needs #"},
 	{regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`), "is indented with a tab, where YAML needs spaces"},
 	{regexp.MustCompile(`(?m)^[^#\n]*\x{A0}`), "has a no-break space"},
 }

@@ -57,6 +57,7 @@ func TestWhatWouldChangeIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: |\r\r\n  hunter2\r\r\n":     "f:1: the line ends in CR CR LF",
 		"a:\n  b:\u00a0hunter2":         "f:2: a no-break space follows the colon",
+		"// why\n{\n\"a\": 1}":          "f:3: mapping values are not allowed in this context (line 1 is a comment",
 		"a:\n- b:\u00a0hunter2":         "f:2: a no-break space follows the colon",
 		"a:\n  b: 1.1\n  b: 1.10":       "f:3: the key b has another value on line 2",
 		"{\"a\": 1,\r\n\"a\": \"1\"}":   "f:2: the key a has another value on line 1",

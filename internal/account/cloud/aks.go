@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // aksServerID is the application that every AKS cluster with managed Entra integration takes tokens for.
@@ -156,7 +157,7 @@ func (c entraClient) fetch(ctx context.Context, _ bool) (expiring[string], error
 		}
 		if c.tokenFile != "" {
 			// The kubelet replaces the file before its token ends.
-			assertion, err := os.ReadFile(c.tokenFile)
+			assertion, err := textfile.ReadFile(c.tokenFile)
 			if err != nil {
 				return nil, err
 			}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -22,6 +21,8 @@ import (
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // eksTokenLife is a minute less than EKS allows, for clocks that differ.
@@ -222,7 +223,7 @@ func (id awsIdentity) fetch(ctx context.Context, _ bool) (expiring[aws.Config], 
 // tokenFile is the SDK's IdentityTokenFile with an error that keeps its type.
 type tokenFile string
 
-func (f tokenFile) GetIdentityToken() ([]byte, error) { return os.ReadFile(string(f)) }
+func (f tokenFile) GetIdentityToken() ([]byte, error) { return textfile.ReadFile(string(f)) }
 
 func (r awsRole) assumedBy(base *cache[aws.Config]) fetcher[aws.Config] {
 	return func(ctx context.Context, refused bool) (expiring[aws.Config], error) {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/clouddriver/clouddriver/internal/outbound"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 // googleScopes has the second so that RBAC sees an email address, and not a number.
@@ -154,7 +155,7 @@ func (id googleIdentity) fromKey(ctx context.Context, _ *http.Client) (*oauth2.T
 }
 
 func (id googleIdentity) fromFile(ctx context.Context, _ *http.Client) (*oauth2.Token, error) {
-	content, err := os.ReadFile(id.file)
+	content, err := textfile.ReadFile(id.file)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"sync"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/outbound"
+	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
 const (
@@ -96,7 +96,7 @@ func (g *GCS) tokenSource() (oauth2.TokenSource, error) {
 	var key []byte
 	var err error
 	if g.keyFile != "" {
-		if key, err = os.ReadFile(g.keyFile); err != nil {
+		if key, err = textfile.ReadFile(g.keyFile); err != nil {
 			return nil, fault.New(fault.Unavailable, "read the account's credentials: %w", err)
 		}
 	}
