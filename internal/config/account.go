@@ -32,6 +32,17 @@ func DecodeAccount(data []byte) (account Account, notices []string, err error) {
 	return account, b.notices, nil
 }
 
+// warnOfPaddedNames is for a space that is hard to see, as at the end of a property's
+// line. The name is kept as Spinnaker keeps it.
+func (l *loader) warnOfPaddedNames() {
+	for i, account := range l.config.Kubernetes.Accounts {
+		if account.Name != strings.TrimSpace(account.Name) {
+			name := l.source(fmt.Sprintf("kubernetes.accounts[%d].name", i))
+			l.config.Warnings = append(l.config.Warnings, name.String()+": has space around it, which callers must then send too")
+		}
+	}
+}
+
 func (a *Account) normalize() {
 	a.Permissions, a.RequiredGroupMembership = NormalRoles(a.Permissions, a.RequiredGroupMembership)
 	for i := range a.RefuseImageTags {

@@ -24,8 +24,9 @@ type Auth struct {
 type Issuer struct {
 	Issuer   string `json:"issuer"`
 	Audience string `json:"audience"`
-	// UserClaim defaults to sub.
-	UserClaim  string   `json:"userClaim,omitempty"`
+	// UserClaim defaults to sub. With email, an address that is marked unverified is refused.
+	UserClaim string `json:"userClaim,omitempty"`
+	// RoleClaims each hold a role or a list of them. A dot also steps into an object.
 	RoleClaims []string `json:"roleClaims,omitempty"`
 	// UserPrefix goes before the user and before each role.
 	UserPrefix string `json:"userPrefix,omitempty"`
@@ -109,7 +110,8 @@ func (p *problems) auth(a Auth, tls TLS) {
 	p.require(!slices.Contains(proxies.Certificates, ""), root+".trustedProxies.certificates", "has an empty entry")
 	for _, text := range proxies.Addresses {
 		_, err := ParseRange(text)
-		p.require(err == nil, root+".trustedProxies.addresses", fmt.Sprintf("%q is not an IP address, or a range such as 10.4.0.0/16", text))
+		p.require(err == nil, root+".trustedProxies.addresses",
+			fmt.Sprintf("%q is not an IP address, or a range such as 10.4.0.0/16", text))
 	}
 	for _, host := range a.AllowedHosts {
 		bare := host == "*" || net.ParseIP(host) != nil || host != "" && !strings.ContainsAny(host, ":/* ")

@@ -27,24 +27,32 @@ type binder struct {
 	failures int
 }
 
-func (b *binder) fail(k key, format string, args ...any) {
-	if err := fmt.Errorf("%s: %w", k, fmt.Errorf(format, args...)); len(b.errs) < maxErrors && b.first(err.Error()) {
-		b.errs = append(b.errs, err)
-	}
-	b.failures++
+func newBinder(r resolver) *binder {
+	return &binder{resolve: r.resolve, secrets: map[string]bool{}}
 }
 
-// first keeps a key that is read twice from being reported twice.
-func (b *binder) first(message string) bool {
+func (b *binder) fail(k key, format string, args ...any) {
+	b.failures++
+	err := fmt.Errorf("%s: %w", k, fmt.Errorf(format, args...))
+	if len(b.errs) < maxErrors && b.firstTime(err.Error()) {
+		b.errs = append(b.errs, err)
+	}
+}
+
+// firstTime notes a message, so that a key which is read twice is reported once.
+func (b *binder) firstTime(message string) bool {
+	if b.said[message] {
+		return false
+	}
 	if b.said == nil {
 		b.said = map[string]bool{}
 	}
-	defer func() { b.said[message] = true }()
-	return !b.said[message]
+	b.said[message] = true
+	return true
 }
 
 func (b *binder) notice(k key, format string, args ...any) {
-	if text := k.String() + ": " + fmt.Sprintf(format, args...); b.first(text) {
+	if text := k.String() + ": " + fmt.Sprintf(format, args...); b.firstTime(text) {
 		b.notices = append(b.notices, text)
 	}
 }
@@ -55,8 +63,8 @@ func (b *binder) value(k key) resolved {
 	switch {
 	case n == nil:
 		return resolved{}
-	case n.rival != "":
-		b.fail(k, "has another value at %s", n.rival)
+	case n.conflict != "":
+		b.fail(k, "has another value at %s", n.conflict)
 		return resolved{}
 	case b.resolve == nil:
 		return resolved{text: n.text}
@@ -98,7 +106,7 @@ func (b *binder) bind(k key, v reflect.Value) {
 	}
 	switch target := v.Addr().Interface().(type) {
 	case *json.RawMessage:
-		k.settle()
+		k.markHandled()
 		var err error
 		if *target, err = rawJSON(k.nodes[0]); err != nil {
 			b.fail(k, "%w", err)
@@ -200,7 +208,7 @@ func (b *binder) bindStruct(k key, v reflect.Value) {
 			if child.written() {
 				b.notice(child, "ignored, because %s is not true", childPath(k.path, "enabled"))
 			}
-			child.settle()
+			child.markHandled()
 		default:
 			b.bind(child, f.value)
 			disabled = disabled || f.name == "enabled" && f.value.IsZero()
@@ -270,21 +278,23 @@ func (b *binder) items(k key) (items []key, mentioned bool) {
 			items = append(items, source.child(strconv.Itoa(len(items))))
 		}
 		for _, child := range n.children {
-			if i, isIndex := index(child.name); isIndex && i > len(items) {
-				b.fail(source, "has an entry %d but no entry %d; lists do not merge, so one source must give all of it", i, len(items))
+			switch i, isIndex := index(child.name); {
+			case isIndex && i > len(items):
+				b.fail(source, "has an entry %d but no entry %d; lists do not merge, so one source must give all of it",
+					i, len(items))
 				return nil, false
-			} else if !isIndex && !n.variable {
+			case !isIndex && !n.variable:
 				b.fail(source, "expected a list, with a - before each entry")
 				return nil, false
 			}
 		}
 		if len(items) > 0 || n.hasValue {
-			beaten := key{k.path, k.nodes[:rank]}
+			overridden := key{k.path, k.nodes[:rank]}
 			// It is easy to expect a variable to change one field of one entry.
-			if n.variable && len(items) > 0 && beaten.written() {
-				b.notice(beaten, "replaced as a whole by %s, since lists do not merge", n.origin)
+			if n.variable && len(items) > 0 && overridden.written() {
+				b.notice(overridden, "replaced as a whole by %s, since lists do not merge", n.origin)
 			}
-			beaten.settle()
+			overridden.markHandled()
 			return items, true
 		}
 	}

@@ -25,7 +25,8 @@ func (p *problems) cloudLogins(rules []CloudLogin) {
 			name := strings.TrimPrefix(host, "*.")
 			return name == "" || strings.ContainsAny(name, "/* ")
 		}
-		p.require(len(rule.Hosts) > 0 && !slices.ContainsFunc(rule.Hosts, notAHost), at+".hosts", "must list hosts, each as host, host:port or *.domain")
+		p.require(len(rule.Hosts) > 0 && !slices.ContainsFunc(rule.Hosts, notAHost), at+".hosts",
+			"must list hosts, each as host, host:port or *.domain")
 		for _, role := range rule.Roles {
 			_, err := path.Match(role, "")
 			p.require(err == nil && role != "", at+".roles", "must list names, in which * stands for any text without a slash")

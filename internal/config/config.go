@@ -1,4 +1,12 @@
 // Package config turns flags, variables and files into one validated Config.
+//
+// Spinnaker's files mean what they do to Spring: the same order, spelling,
+// placeholders and secret references. No setting in a file is dropped unseen. It
+// is used, or refused with its file and line, or named in a notice, unless it has
+// no effect in Spinnaker's Clouddriver either. No message quotes a secret.
+//
+// Each source becomes a tree of nodes. A key is one setting across all the trees,
+// and a binder fills Config from keys.
 package config
 
 import (
@@ -133,7 +141,8 @@ type Index struct {
 type Cache struct {
 	// IdleAfter stops a watch that no read has used for this long.
 	IdleAfter Duration `json:"idleAfter"`
-	HeldBytes int64    `json:"heldBytes"`
+	// HeldBytes bounds what all of one replica's watches hold.
+	HeldBytes int64 `json:"heldBytes"`
 }
 
 // Services are the other parts of Spinnaker that this one calls.
@@ -146,7 +155,7 @@ type Services struct {
 type Fiat struct {
 	Enabled bool   `json:"enabled"`
 	BaseURL string `json:"baseUrl"`
-	// UseProxy makes calls follow HTTP_PROXY and its kin, which Java's do not.
+	// UseProxy makes calls follow HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which Java's do not.
 	UseProxy bool `json:"useProxy,omitempty"`
 	// LegacyFallback trusts X-SPINNAKER-ACCOUNTS while Fiat is down.
 	LegacyFallback   bool `json:"legacyFallback"`
@@ -219,14 +228,15 @@ type Revisions struct {
 type Clusters struct {
 	// RequestTimeout bounds one call, unless the account sets its own.
 	RequestTimeout Duration `json:"requestTimeout"`
-	// RetryFor is how long passing faults are retried.
+	// RetryFor is how long temporary failures are retried.
 	RetryFor Duration `json:"retryFor"`
 }
 
 // Limits bound what callers can make the service hold.
 type Limits struct {
 	RequestBytes int64 `json:"requestBytes"`
-	// DecodedBytes bounds the memory that one request takes once it is decoded.
+	// DecodedBytes bounds the memory that one request takes once it is decoded. One
+	// manifest may take a quarter of it, and so may all that is outside manifests.
 	DecodedBytes int64 `json:"decodedBytes"`
 	// InFlightBytes bounds the bodies of all open requests, with their decoded forms.
 	InFlightBytes int64 `json:"inFlightBytes"`
@@ -315,7 +325,8 @@ type Account struct {
 }
 
 // RawResources picks the kinds of Deck's raw resources view by regular
-// expression. At most one of the lists is set.
+// expression. At most one of the lists is set. As in Spinnaker, KindExpressions
+// hides nothing.
 type RawResources struct {
 	KindExpressions     []string `json:"kindExpressions,omitempty"`
 	OmitKindExpressions []string `json:"omitKindExpressions,omitempty"`

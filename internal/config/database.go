@@ -40,7 +40,8 @@ func (l *loader) database() {
 			l.notice(l.root.at("sql"), "ignored, because %s are set", strings.Join(set, ", "))
 		}
 		env := l.env.values
-		u := url.URL{Scheme: "mysql", User: url.UserPassword(env["DB_USER"], env["DB_PASS"]), Host: env["DB_HOST"], Path: "/" + env["DB_NAME"]}
+		user := url.UserPassword(env["DB_USER"], env["DB_PASS"])
+		u := url.URL{Scheme: "mysql", User: user, Host: env["DB_HOST"], Path: "/" + env["DB_NAME"]}
 		service.Database = u.String()
 	case database != "":
 		service.Database, service.MigrationDatabase = database, cmp.Or(service.MigrationDatabase, migration)
@@ -60,7 +61,7 @@ func (l *loader) sqlSettings() (database, migration string) {
 		if mentionsLogin(pool) {
 			l.notice(pool, "ignored, because sql.enabled is false")
 		}
-		sql.settle()
+		sql.markHandled()
 		return "", ""
 	case !enabled && !pools.written() && !mentionsLogin(pool) && !mentionsLogin(migrator):
 		return "", ""
@@ -102,11 +103,12 @@ func (l *loader) writingPool(pool, tasks key) key {
 	case usual.Path != writing.Path:
 		l.notice(tasks, "ignored, because it names another database than the default pool; set clouddriver.database to use it")
 	case usual.Host != writing.Host:
-		l.notice(tasks, "is used in place of the default pool, which may be a read-only replica; set clouddriver.database to choose")
-		pool.settle()
+		l.notice(tasks, "is used in place of the default pool, which may be a read-only replica; "+
+			"set clouddriver.database to choose")
+		pool.markHandled()
 		return tasks
 	}
-	tasks.settle()
+	tasks.markHandled()
 	return pool
 }
 
@@ -168,7 +170,7 @@ func fromJDBC(jdbc, user, password string) (u *url.URL, notices []string, err er
 	}
 	params := jdbcParameters{}
 	for name, values := range query {
-		params[strings.ToLower(name)] = [2]string{name, values[len(values)-1]}
+		params[strings.ToLower(name)] = jdbcParameter{name, values[len(values)-1]}
 	}
 	for _, name := range []string{"socketFactory", "clientCertificateKeyStoreUrl", "keyStore"} {
 		if params.take(name) != "" {
@@ -189,13 +191,17 @@ func fromJDBC(jdbc, user, password string) (u *url.URL, notices []string, err er
 	return u, notices, err
 }
 
-// jdbcParameters maps a name in lower case to its spelling and its value.
-type jdbcParameters map[string][2]string
+// jdbcParameters holds each parameter under its name in lower case.
+type jdbcParameters map[string]jdbcParameter
 
+type jdbcParameter struct{ spelling, value string }
+
+// take removes a parameter and returns its value, so that those left are the unused ones.
 func (p jdbcParameters) take(name string) string {
 	name = strings.ToLower(name)
-	defer delete(p, name)
-	return p[name][1]
+	value := p[name].value
+	delete(p, name)
+	return value
 }
 
 // tlsModes maps both Java drivers' sslMode to go-sql-driver's tls.
@@ -204,6 +210,7 @@ var tlsModes = map[string]string{
 	"verifyca": "true", "verifyidentity": "true", "verifyfull": "true",
 }
 
+// translate returns go-sql-driver's parameters for TLS and timeouts.
 func (p jdbcParameters) translate(mariaDB bool) (query string, notices []string, err error) {
 	mode := canonical(cmp.Or(p.take("sslMode"), p.olderMode(mariaDB)))
 	if tlsModes[mode] == "" {
@@ -227,7 +234,7 @@ func (p jdbcParameters) translate(mariaDB bool) (query string, notices []string,
 	}
 	var ignored []string
 	for _, name := range slices.Sorted(maps.Keys(p)) {
-		ignored = append(ignored, p[name][0])
+		ignored = append(ignored, p[name].spelling)
 	}
 	if len(ignored) > 0 {
 		notices = append(notices, "these parameters have no effect here: "+strings.Join(ignored, ", "))

@@ -159,7 +159,7 @@ func (l *loader) reportUnreadVariables() {
 	}
 	for _, section := range []string{"clouddriver", "kubernetes.accounts"} {
 		for _, n := range l.root.at(section).nodes {
-			if n.variable && !n.settled {
+			if n.variable && !n.handled {
 				walk(n)
 			}
 		}

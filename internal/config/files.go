@@ -65,6 +65,7 @@ func (f *fileSet) load(location string) ([]*node, error) {
 	return f.trees, err
 }
 
+// pass collects the documents that are active under the profiles known so far.
 func (f *fileSet) pass(location string) (err error) {
 	f.trees, f.notices, f.taken = nil, nil, map[string]bool{}
 	if f.folder != "" {
@@ -83,9 +84,10 @@ func (f *fileSet) pass(location string) (err error) {
 // binder reads the settings that steer the search, from what is known so far.
 func (f *fileSet) binder() (*binder, key) {
 	root := key{nodes: slices.Concat([]*node{implied(f.env)}, f.trees, f.above)}
-	return &binder{resolve: resolver{root: root, env: f.env}.resolve, secrets: map[string]bool{}}, root
+	return newBinder(resolver{root: root, env: f.env}), root
 }
 
+// note adds a path to those that are watched for changes.
 func (f *fileSet) note(path string) {
 	if path = filepath.Clean(path); !slices.Contains(f.read, path) {
 		f.read = append(f.read, path)
@@ -126,7 +128,8 @@ func (f *fileSet) addFromFolder(folder, base, ending string) error {
 		}
 		if k := (key{nodes: trees}).at("spring.cloud.config"); usesCloudConfig(k) {
 			return fmt.Errorf("%s: %s", k, noCloudConfig)
-		} else if (key{nodes: trees}).written() {
+		}
+		if (key{nodes: trees}).written() {
 			f.notices = append(f.notices, path+": ignored, as it is meant for Spring Cloud Config")
 		}
 	}
@@ -177,9 +180,11 @@ func (f *fileSet) addFile(path string) error {
 	}
 	for _, tree := range trees {
 		document := key{nodes: []*node{tree}}
-		if active, err := f.active(document); err != nil {
+		active, err := f.active(document)
+		if err != nil {
 			return err
-		} else if !active {
+		}
+		if !active {
 			continue
 		}
 		f.trees = append(f.trees, tree)
@@ -279,7 +284,9 @@ func (f *fileSet) expand(path string) ([]string, error) {
 		}
 		return []string{path}, nil
 	}
-	if _, partial := filepath.Split(parent); partial != "" || strings.Contains(rest, "*") || rest != "" && !os.IsPathSeparator(rest[0]) {
+	_, before := filepath.Split(parent)
+	wholeName := before == "" && (rest == "" || os.IsPathSeparator(rest[0]))
+	if !wholeName || strings.Contains(rest, "*") {
 		return nil, fmt.Errorf("%s: * can stand only for one whole folder name", path)
 	}
 	if parent = filepath.Clean(parent); missing(parent) {

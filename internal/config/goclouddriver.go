@@ -27,7 +27,8 @@ func (l *loader) goClouddriver() {
 	}
 	migrating := l.config.Service.Defaults == DefaultsGoClouddriver || l.env.get("ARCADE_API_KEY") != ""
 	if migrating && !l.root.at("services.fiat.enabled").given() {
-		l.notices = append(l.notices, "FIAT_URL: not set, so Fiat is off; go-clouddriver would have asked http://spin-fiat.spinnaker:7003")
+		l.notices = append(l.notices,
+			"FIAT_URL: not set, so Fiat is off; go-clouddriver would have asked http://spin-fiat.spinnaker:7003")
 	}
 	folder := l.env.get("ARTIFACTS_CREDENTIALS_CONFIG_DIR")
 	if folder == "" && missing(goArtifactsFolder) {
@@ -104,7 +105,8 @@ var builtInAccounts = map[string]string{
 }
 
 func (p *ArtifactProvider[A]) add(account A) {
-	p.Enabled, p.Accounts = true, append(p.Accounts, account)
+	p.Enabled = true
+	p.Accounts = append(p.Accounts, account)
 }
 
 func (g goArtifactAccount) addTo(a *Artifacts, kind string) (notice string, err error) {
@@ -117,7 +119,8 @@ func (g goArtifactAccount) addTo(a *Artifacts, kind string) (notice string, err 
 		a.GitHub.add(account)
 		return "", err
 	case "git/repo":
-		a.GitRepo.Enabled, a.GitRepo.Accounts = true, append(a.GitRepo.Accounts, GitAccount{Name: g.Name, Token: g.Token})
+		a.GitRepo.Enabled = true
+		a.GitRepo.Accounts = append(a.GitRepo.Accounts, GitAccount{Name: g.Name, Token: g.Token})
 	case "helm/chart":
 		a.Helm.add(HelmAccount{Name: g.Name, Repository: g.Repository, Username: g.Username, Password: g.Password})
 	case "gcs/object":
@@ -129,7 +132,8 @@ func (g goArtifactAccount) addTo(a *Artifacts, kind string) (notice string, err 
 		}
 		if builtIn == "" {
 			return "the type " + kind + " is ignored; go-clouddriver could not fetch it either", nil
-		} else if builtIn != g.Name {
+		}
+		if builtIn != g.Name {
 			return "the type " + kind + " is served by the built-in account " + builtIn + ", not by " + g.Name, nil
 		}
 	}

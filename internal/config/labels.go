@@ -12,7 +12,7 @@ import (
 // bindLabels keeps each key as it was typed, since a selector must match it:
 // a dot makes no level, and case, "-" and "_" all count.
 func (b *binder) bindLabels(k key, labels *map[string]string) {
-	k.settle()
+	k.markHandled()
 	for _, n := range k.nodes {
 		if n.text != "" || n.written != nil && len(n.children) > 0 && n.written.Kind != yaml.MappingNode {
 			b.fail(key{k.path, []*node{n}}, "expected keys and values")

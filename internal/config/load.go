@@ -45,7 +45,8 @@ func Load(ctx context.Context, s Sources) (*Config, error) {
 	l.root.nodes = append(append([]*node{implied(env)}, written...), above...)
 	secrets := secretStore{binder: &l.binder, root: l.root, fetch: s.Secrets, fetched: map[SecretRef]fetched{}}
 	r := resolver{root: l.root, env: env, reveal: func(text string) (string, error) { return secrets.reveal(ctx, text) }}
-	l.binder = binder{resolve: r.resolve, secrets: map[string]bool{}, notices: files.notices}
+	l.binder = *newBinder(r)
+	l.notices = files.notices
 	l.run()
 	c.Files, c.Notices, c.secrets = files.read, l.notices, l.secrets
 	// Validation would only repeat a failure to read, in other words.
@@ -83,8 +84,9 @@ func (l *loader) run() {
 	l.goClouddriver()
 	l.security()
 	l.unsupported()
-	l.warnOfPassingState()
+	l.warnOfTemporaryDatabase()
 	l.warnOfWeakAuth()
+	l.warnOfPaddedNames()
 	c.PodNamespace = l.podNamespace()
 	l.reportUnread(l.root)
 	l.reportUnreadVariables()

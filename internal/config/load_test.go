@@ -167,6 +167,18 @@ func TestMistakesAreNamed(t *testing.T) {
 	))
 }
 
+func TestASpaceAroundAnAccountsNameIsKeptWithAWarning(t *testing.T) {
+	t.Parallel()
+	c, err := scenario{yaml: "kubernetes.accounts:\n- name: a\n- name: 'prod '"}.load(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "given.yml:3: kubernetes.accounts[1].name: has space around it"
+	if c.Kubernetes.Accounts[1].Name != "prod " || len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], want) {
+		t.Errorf("got %v and %q", c.Kubernetes.Accounts, c.Warnings)
+	}
+}
+
 func TestPlaceholders(t *testing.T) {
 	t.Parallel()
 	const path = "kubernetes.v2.managedBySuffix"

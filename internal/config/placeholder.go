@@ -102,7 +102,8 @@ func outside(text string, c byte) int {
 }
 
 func (e *expansion) replace(placeholder string, embedded bool) (string, error) {
-	if e.count++; e.count > maxPlaceholders {
+	e.count++
+	if e.count > maxPlaceholders {
 		return "", fmt.Errorf("it takes more than %d placeholders to expand", maxPlaceholders)
 	}
 	name, fallback, hasFallback := placeholder[2:len(placeholder)-1], "", false

@@ -20,8 +20,8 @@ func (l *loader) podNamespace() string {
 	return cmp.Or(l.env.values["POD_NAMESPACE"], strings.TrimSpace(string(mounted)))
 }
 
-// warnOfPassingState is for an install that names no database, as one on Redis does.
-func (l *loader) warnOfPassingState() {
+// warnOfTemporaryDatabase is for an install that names no database, as one on Redis does.
+func (l *loader) warnOfTemporaryDatabase() {
 	named := l.root.at("clouddriver.database").given() || l.config.Service.Database != Default().Service.Database
 	redis := l.root.child("redis").written() || l.root.at("redis.enabled").given() || l.root.at("services.redis").written()
 	if !named && (redis || l.inPod() || l.files.folder != "") {

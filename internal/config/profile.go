@@ -97,7 +97,9 @@ func (p *profileExpression) term() bool {
 		return !p.term()
 	case p.accept("("):
 		holds := p.chain()
-		p.malformed = !p.accept(")") || p.malformed
+		if !p.accept(")") {
+			p.malformed = true
+		}
 		return holds
 	case len(p.tokens) == 0 || strings.ContainsAny(p.tokens[0], ")&|"):
 		p.malformed = true

@@ -61,7 +61,8 @@ func parseReference(text string) (engine string, params map[string]string, err e
 	scheme, rest, _ := strings.Cut(text, ":")
 	if strings.HasPrefix(text, "{cipher}") || scheme == "configserver" {
 		return "", nil, errors.New(noCloudConfig)
-	} else if !strings.HasPrefix(scheme, "encrypted") {
+	}
+	if !strings.HasPrefix(scheme, "encrypted") {
 		return "", nil, fmt.Errorf("%s:// references are not supported; use encrypted:k8s, encrypted:s3 or encrypted:gcs", scheme)
 	}
 	parts := strings.Split(strings.TrimRight(rest, "\r\n"), "!")
@@ -74,7 +75,8 @@ func parseReference(text string) (engine string, params map[string]string, err e
 	for _, part := range parts[1:] {
 		name, value, ok := strings.Cut(part, ":")
 		if !ok || !slices.Contains(allowed, name) {
-			return "", nil, fmt.Errorf("a %s secret reference takes only the parameters %s, each as !name:value", engine, strings.Join(allowed, ", "))
+			return "", nil, fmt.Errorf("a %s secret reference takes only the parameters %s, each as !name:value",
+				engine, strings.Join(allowed, ", "))
 		}
 		if _, repeated := params[name]; repeated {
 			return "", nil, fmt.Errorf("the secret reference repeats the parameter %s", name)
@@ -146,7 +148,7 @@ func (s *secretStore) detached(r resolver) func(context.Context, string) (string
 		// Reading a setting marks it as read, so only the fetch is concurrent.
 		settings.Lock()
 		defer settings.Unlock()
-		once := secretStore{binder: &binder{resolve: r.resolve, secrets: map[string]bool{}}, root: r.root, fetched: map[SecretRef]fetched{}}
+		once := secretStore{binder: newBinder(r), root: r.root, fetched: map[SecretRef]fetched{}}
 		if s.fetch != nil {
 			once.fetch = func(ctx context.Context, ref SecretRef) ([]byte, error) {
 				settings.Unlock()

@@ -15,7 +15,7 @@ func (l *loader) overruled(ours string, theirs ...string) bool {
 	for _, path := range theirs {
 		if k := l.root.at(path); k.written() || k.given() {
 			l.notice(k, "ignored, because %s is set", ours)
-			k.settle()
+			k.markHandled()
 		}
 	}
 	return true
@@ -54,7 +54,7 @@ func (l *loader) serverTLS() {
 		if !enabled.given() && ssl.written() {
 			l.notice(ssl, "ignored, because server.ssl.enabled is not true")
 		}
-		ssl.settle()
+		ssl.markHandled()
 		return
 	}
 	cert, private, trust := ssl.child("certificate"), ssl.child("certificatePrivateKey"), ssl.child("trustCertificate")

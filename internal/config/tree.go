@@ -19,17 +19,17 @@ type node struct {
 	origin   string
 	text     string
 	hasValue bool
-	// rival is the origin of another value for this key in the same source.
-	rival    string
+	// conflict is the origin of another value for this key in the same source.
+	conflict string
 	children []*node
 	byName   map[string]*node
 	// written is the YAML that the node came from, for settings that stay raw.
 	written *yaml.Node
 	// variable marks the environment, where "_" parts both keys and words.
 	variable bool
-	// visited says that the key was asked for, and settled that nothing beneath
+	// visited says that the key was asked for, and handled that nothing beneath
 	// it is left to report.
-	visited, settled bool
+	visited, handled bool
 	// known names the keys that may stand beneath this one.
 	known []string
 }
@@ -82,7 +82,7 @@ func (n *node) descend(origin string, names ...string) *node {
 
 func (n *node) set(origin, text string) {
 	if n.hasValue && n.text != text {
-		n.rival = cmp.Or(n.origin, "another spelling of the key")
+		n.conflict = cmp.Or(n.origin, "another spelling of the key")
 	}
 	n.origin, n.text, n.hasValue = origin, text, true
 }
@@ -162,10 +162,10 @@ func (k key) at(dotted string) key {
 	return k
 }
 
-// settle marks the key and all beneath it as dealt with.
-func (k key) settle() {
+// markHandled keeps the key, and all beneath it, from being reported as unread.
+func (k key) markHandled() {
 	for _, n := range k.nodes {
-		n.settled = true
+		n.handled = true
 	}
 }
 

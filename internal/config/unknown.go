@@ -27,7 +27,8 @@ func (b *binder) checkKeys(k key, of reflect.Type, fields []field) {
 		for _, child := range n.children {
 			if !slices.ContainsFunc(known, func(name string) bool { return canonical(name) == canonical(child.name) }) {
 				name, _ := nearest(child.name, known)
-				b.fail(key{childPath(k.path, child.name), []*node{child}}, "unknown key; the nearest is %s", childPath(k.path, name))
+				unknown := key{childPath(k.path, child.name), []*node{child}}
+				b.fail(unknown, "unknown key; the nearest is %s", childPath(k.path, name))
 			}
 		}
 	}
@@ -45,12 +46,12 @@ var harmless = []string{
 // reportUnread gives one notice for each source that has keys nothing read.
 func (b *binder) reportUnread(root key) {
 	for _, path := range harmless {
-		root.at(path).settle()
+		root.at(path).markHandled()
 	}
 	services := root.child("services")
 	for _, name := range services.names() {
 		if name := canonical(name); name != "fiat" && name != "front50" {
-			services.child(name).settle()
+			services.child(name).markHandled()
 		}
 	}
 	for _, tree := range root.nodes {
@@ -58,8 +59,10 @@ func (b *binder) reportUnread(root key) {
 			continue
 		}
 		u := unread{seen: map[string]bool{}}
-		if u.walk("", tree); len(u.paths) > 0 {
-			b.notices = append(b.notices, cmp.Or(tree.origin, "account")+": these settings have no effect here: "+strings.Join(u.paths, ", "))
+		u.walk("", tree)
+		if len(u.paths) > 0 {
+			source := cmp.Or(tree.origin, "account")
+			b.notices = append(b.notices, source+": these settings have no effect here: "+strings.Join(u.paths, ", "))
 		}
 	}
 }
@@ -77,7 +80,7 @@ func (u *unread) walk(path string, n *node) {
 			beneath = path + "[]"
 		}
 		switch {
-		case child.settled || child.empty():
+		case child.handled || child.empty():
 		case child.visited:
 			u.walk(beneath, child)
 		case !u.seen[beneath]:

@@ -18,8 +18,8 @@ var otherProviders = []string{
 	"oracle", "tencentcloud", "titus", "yandex",
 }
 
-// switches are features that are named, with the consequence, when enabled.
-var switches = [][2]string{
+// missingFeatures are those that are named, with the consequence, when enabled.
+var missingFeatures = []struct{ path, consequence string }{
 	{"redis", "Redis is not used; tasks are kept in the database, which replicas must share"},
 	{"artifacts.maven", "maven/file artifacts cannot be fetched"},
 	{"artifacts.ivy", "ivy/file artifacts cannot be fetched"},
@@ -33,32 +33,33 @@ func (l *loader) unsupported() {
 	if k := l.root.at("spring.cloud.config"); usesCloudConfig(k) {
 		l.fail(k, noCloudConfig)
 	} else {
-		k.settle()
+		k.markHandled()
 	}
 	for _, name := range otherProviders {
 		l.reportSwitch(l.root.child(name), "only Kubernetes is supported, so this provider's accounts are not served")
 	}
-	for _, feature := range switches {
-		l.reportSwitch(l.root.at(feature[0]), feature[1])
+	for _, feature := range missingFeatures {
+		l.reportSwitch(l.root.at(feature.path), feature.consequence)
 	}
 	if k := l.root.at("artifactStore"); k.child("type").given() || l.maybeOn(k.at("s3.enabled")) {
 		l.notice(k, "the artifact store is not supported, so stored artifacts cannot be read; turn it off in every service")
-		k.settle()
+		k.markHandled()
 	}
 	if k := l.root.at("okHttpClient"); k.child("keyStore").given() || k.child("trustStore").given() {
-		l.notice(k, "its stores are not read: Fiat and Front50 are called with no client certificate, trusting the system's authorities")
+		l.notice(k, "its stores are not read: "+
+			"Fiat and Front50 are called with no client certificate, trusting the system's authorities")
 	}
 	if k := l.root.at("spinnaker.extensibility.plugins"); k.written() {
 		l.notice(k, "plugins are not loaded")
-		k.settle()
+		k.markHandled()
 	}
 }
 
 // maybeOn reads a switch of a feature that we lack, where a value that makes no
 // sense is no reason to stop.
 func (l *loader) maybeOn(k key) bool {
-	lenient := binder{resolve: resolver{root: l.root, env: l.env}.resolve, secrets: map[string]bool{}}
-	return read[bool](&lenient, k) || len(lenient.errs) > 0
+	lenient := newBinder(resolver{root: l.root, env: l.env})
+	return read[bool](lenient, k) || len(lenient.errs) > 0
 }
 
 func (l *loader) reportSwitch(section key, consequence string) {
@@ -67,7 +68,7 @@ func (l *loader) reportSwitch(section key, consequence string) {
 		l.notice(enabled, "%s", consequence)
 	}
 	if enabled.given() {
-		section.settle()
+		section.markHandled()
 	}
 }
 
@@ -75,13 +76,15 @@ func (l *loader) reportSwitch(section key, consequence string) {
 // things. Others that have no effect are reported with all unread keys.
 func (b *binder) checkAccount(k key, account *Account) {
 	if oauth := k.child("oAuthServiceAccount"); oauth.given() && !account.ServiceAccount {
-		b.fail(oauth, "is not supported; give the account a kubeconfig with an exec plugin such as gke-gcloud-auth-plugin, which is built in")
+		b.fail(oauth, "is not supported; give the account a kubeconfig with an exec plugin "+
+			"such as gke-gcloud-auth-plugin, which is built in")
 	}
 	if naming := k.child("namingStrategy"); naming.given() && !strings.EqualFold(b.text(naming), "kubernetesAnnotations") {
 		b.fail(naming, "only kubernetesAnnotations is supported")
 	}
 	// Java ignores these too. The type is part of an account sent over the API.
-	for _, dead := range []string{"providerVersion", "liveManifestCalls", "dockerRegistries", "skin", "configureImagePullSecrets", "type"} {
-		k.child(dead).settle()
+	ignored := []string{"providerVersion", "liveManifestCalls", "dockerRegistries", "skin", "configureImagePullSecrets", "type"}
+	for _, name := range ignored {
+		k.child(name).markHandled()
 	}
 }

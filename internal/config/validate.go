@@ -69,7 +69,8 @@ func (p *problems) accounts(accounts []Account) {
 	seen := map[string]bool{}
 	for i, account := range accounts {
 		path := fmt.Sprintf("kubernetes.accounts[%d]", i)
-		p.require(account.Name == "" || !seen[account.Name], path+".name", strconv.Quote(account.Name)+" is the name of an earlier account")
+		p.require(account.Name == "" || !seen[account.Name], path+".name",
+			strconv.Quote(account.Name)+" is the name of an earlier account")
 		seen[account.Name] = true
 		if account.Name == "" {
 			p.require(false, path+".name", "is missing; lists do not merge, so one source must give all of an account")
@@ -83,7 +84,8 @@ func (p *problems) accounts(accounts []Account) {
 
 func (p *problems) service(s *Service) {
 	_, port, err := net.SplitHostPort(s.Listen)
-	p.require(err == nil && isPort(port), "clouddriver.listen", fmt.Sprintf("%q is not a host and a port, as in 127.0.0.1:7002", s.Listen))
+	p.require(err == nil && isPort(port), "clouddriver.listen",
+		fmt.Sprintf("%q is not a host and a port, as in 127.0.0.1:7002", s.Listen))
 	p.database("clouddriver.database", s.Database)
 	if s.MigrationDatabase != "" {
 		p.database("clouddriver.migrationDatabase", s.MigrationDatabase)
@@ -108,7 +110,8 @@ func (p *problems) service(s *Service) {
 
 func (p *problems) encryptionKey(path, text string) {
 	secret, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
-	p.require(text == "" || err == nil && len(secret) == 32, path, "is not 32 bytes in base64; `openssl rand -base64 32` makes a key")
+	p.require(text == "" || err == nil && len(secret) == 32, path,
+		"is not 32 bytes in base64; `openssl rand -base64 32` makes a key")
 }
 
 // For these, zero means "do not wait". Any other number must be above it.
@@ -137,7 +140,8 @@ func isPort(text string) bool {
 // No message about a URL repeats it, since it may hold a password.
 func (p *problems) webURL(path, text string) {
 	u, err := url.Parse(text)
-	p.require(err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "", path, "needs an http:// or https:// URL")
+	p.require(err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "", path,
+		"needs an http:// or https:// URL")
 }
 
 func (p *problems) database(path, text string) {

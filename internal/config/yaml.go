@@ -33,7 +33,8 @@ func parseYAML(file string, text []byte) ([]*node, error) {
 			continue
 		}
 		if top.Kind != yaml.MappingNode {
-			return nil, yamlfile.Errorf(file, top, "expected keys and values, as in `kubernetes: {}`%s", yamlfile.LikelyCause(text))
+			return nil, yamlfile.Errorf(file, top, "expected keys and values, as in `kubernetes: {}`%s",
+				yamlfile.LikelyCause(text))
 		}
 		tree := &node{origin: file}
 		if err := b.fill(tree, top, 0); err != nil {
