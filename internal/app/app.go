@@ -52,7 +52,9 @@ type App struct {
 
 // New opens the listener and the database. It contacts no cluster. Reload
 // reads the settings afresh, and may be nil if they never change.
-func New(ctx context.Context, cfg *config.Config, reload func(context.Context) (*config.Config, error), log *slog.Logger) (*App, error) {
+func New(
+	ctx context.Context, cfg *config.Config, reload func(context.Context) (*config.Config, error), log *slog.Logger,
+) (*App, error) {
 	for _, notice := range cfg.Notices {
 		log.Warn(notice)
 	}
@@ -178,7 +180,10 @@ func (a *App) wireSources() (err error) {
 	if p.Registries, err = docker.New(cfg.DockerRegistry, p.Log); err != nil {
 		return err
 	}
-	opts := source.Options{Artifacts: cfg.Artifacts, Jenkins: cfg.Jenkins, Registries: p.Registries, MaxBytes: cfg.Service.Limits.ArtifactBytes, Log: p.Log}
+	opts := source.Options{
+		Artifacts: cfg.Artifacts, Jenkins: cfg.Jenkins, Registries: p.Registries,
+		MaxBytes: cfg.Service.Limits.ArtifactBytes, Log: p.Log,
+	}
 	if cfg.Services.Front50.Enabled {
 		opts.Front50URL = cfg.Services.Front50.BaseURL
 		opts.Front50UseProxy = cfg.Services.Front50.UseProxy

@@ -13,10 +13,14 @@ func (a *App) wireAuth() (err error) {
 func (a *App) permissions() (all []auth.Account) {
 	p := &a.parts
 	for _, acct := range p.Accounts.All() {
-		all = append(all, auth.Account{Name: acct.Name, Permissions: acct.Permissions, RequiredGroups: acct.RequiredGroupMembership})
+		all = append(all, auth.Account{
+			Name: acct.Name, Permissions: acct.Permissions, RequiredGroups: acct.RequiredGroupMembership,
+		})
 	}
 	for _, registry := range p.Registries.Credentials(p.Config.Credentials, false) {
-		all = append(all, auth.Account{Name: registry.Name, Permissions: registry.Permissions, RequiredGroups: registry.RequiredGroupMembership})
+		all = append(all, auth.Account{
+			Name: registry.Name, Permissions: registry.Permissions, RequiredGroups: registry.RequiredGroupMembership,
+		})
 	}
 	return all
 }

@@ -46,7 +46,8 @@ func loadTLS(files config.TLS) (*tls.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("clouddriver.tls.clientCAFile: %w", err)
 	}
-	loaded.ClientAuth, loaded.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
+	loaded.ClientAuth = tls.RequireAndVerifyClientCert
+	loaded.ClientCAs = x509.NewCertPool()
 	if !loaded.ClientCAs.AppendCertsFromPEM(authorities) {
 		return nil, fmt.Errorf("clouddriver.tls.clientCAFile: %s holds no PEM certificate", files.ClientCAFile)
 	}

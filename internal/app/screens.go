@@ -25,7 +25,8 @@ func (a *App) wireIndex(ctx context.Context) (err error) {
 	}
 	lease := time.Duration(cfg.Tasks.Lease)
 	observers := observe.New(observe.Options{
-		Accounts: p.Accounts, Store: p.Store, Index: db, Lease: lease, Retention: time.Duration(cfg.Index.Retention), Log: p.Log,
+		Accounts: p.Accounts, Store: p.Store, Index: db, Lease: lease,
+		Retention: time.Duration(cfg.Index.Retention), Log: p.Log,
 		Reducer: summary.Reducer{Table: p.Live.Table, Health: p.Live.Health, Digest: p.Store.Keys().Digest},
 	})
 	a.background = append(a.background, observers.Run)
@@ -41,7 +42,8 @@ func (a *App) wireIndex(ctx context.Context) (err error) {
 func (a *App) wireScreens() {
 	p, cfg := &a.parts, a.parts.Config
 	caches := cache.New(cache.Options{
-		Accounts: p.Accounts, Table: p.Live.Table, IdleAfter: time.Duration(cfg.Service.Cache.IdleAfter), Budget: cfg.Service.Cache.HeldBytes,
+		Accounts: p.Accounts, Table: p.Live.Table, IdleAfter: time.Duration(cfg.Service.Cache.IdleAfter),
+		Budget: cfg.Service.Cache.HeldBytes,
 	})
 	a.background = append(a.background, caches.Run)
 	p.Metrics.Gauge("cache_bytes", "What the watches behind Deck's screens hold, of cache.heldBytes.", caches.Bytes)

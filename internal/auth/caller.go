@@ -46,15 +46,12 @@ type grants struct {
 // Unchecked returns a caller who may do everything, without asking Fiat.
 func Unchecked(user string) *Caller { return &Caller{Identity: Identity{User: user}} }
 
-// unrestricted reports whether the caller may do everything.
-func (c *Caller) unrestricted() bool { return c.grants == nil || c.grants.admin }
-
-// SeesAll reports whether nothing is hidden from the caller.
-func (c *Caller) SeesAll() bool { return c.unrestricted() }
+// SeesAll reports whether nothing is hidden from the caller, or denied to them.
+func (c *Caller) SeesAll() bool { return c.grants == nil || c.grants.admin }
 
 // CanAccount reports whether the caller may take that action on an account.
 func (c *Caller) CanAccount(name string, action Action) bool {
-	if c.unrestricted() {
+	if c.SeesAll() {
 		return true
 	}
 	if !c.grants.exactAccounts {
@@ -65,7 +62,7 @@ func (c *Caller) CanAccount(name string, action Action) bool {
 
 // CanApplication reports whether the caller may take that action on an application.
 func (c *Caller) CanApplication(name string, action Action) bool {
-	if c.unrestricted() {
+	if c.SeesAll() {
 		return true
 	}
 	actions, known := c.grants.applications[strings.ToLower(name)]
@@ -80,15 +77,22 @@ func (c *Caller) CanSee(account, application string) bool {
 
 // CheckSee is CanSee for each application, with an error that names only what was asked for.
 func (c *Caller) CheckSee(what, account string, applications ...string) error {
-	if !c.CanAccount(account, Read) || slices.ContainsFunc(applications, func(name string) bool { return !c.CanSee(account, name) }) {
-		return fault.New(fault.Forbidden, "Access denied to %s - required authorization: READ on its account and application", what)
+	hidden := func(application string) bool { return !c.CanSee(account, application) }
+	if !c.CanAccount(account, Read) || slices.ContainsFunc(applications, hidden) {
+		return fault.New(fault.Forbidden,
+			"Access denied to %s - required authorization: READ on its account and application", what)
 	}
 	return nil
 }
 
 // HasRole reports whether the caller has one of those roles.
 func (c *Caller) HasRole(roles []string) bool {
-	return c.unrestricted() || slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.grants.roles, strings.ToLower(role)) })
+	return c.SeesAll() || hasAny(c.grants.roles, roles)
+}
+
+// hasAny reports whether one of the wanted roles is among those held, which are in lower case.
+func hasAny(held, wanted []string) bool {
+	return slices.ContainsFunc(wanted, func(role string) bool { return slices.Contains(held, strings.ToLower(role)) })
 }
 
 func denied(resource, name string, action Action) error {
@@ -113,7 +117,7 @@ func (c *Caller) CheckApplication(name string, action Action) error {
 
 // CheckManager refuses a caller who may not manage accounts.
 func (c *Caller) CheckManager() error {
-	if !c.unrestricted() && !c.grants.manager {
+	if !c.SeesAll() && !c.grants.manager {
 		return fault.New(fault.Forbidden, "Access is denied: user %s is neither an account manager nor an admin", c.User)
 	}
 	return nil

@@ -52,9 +52,10 @@ func (a *Authorizer) Caller(ctx context.Context, id Identity) (*Caller, error) {
 	c := &Caller{Identity: id}
 	switch {
 	case id.unproved:
-		return nil, fault.New(fault.Unauthenticated, "the request has no token or client certificate that names its user, and is not from a trusted proxy")
+		return nil, fault.New(fault.Unauthenticated,
+			"the request has no token or client certificate that names its user, and is not from a trusted proxy")
 	case !a.fiat.Enabled && id.proved():
-		matched, err := a.match(id)
+		matched, err := a.grantsFromPermissions(id)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +108,8 @@ func (a *Authorizer) askOnce(ctx context.Context, user string) (*grants, error) 
 		// A server would read it as a step in the path.
 		return nil, unknown
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.fiat.BaseURL, "/")+"/authorize/"+url.PathEscape(user), nil)
+	address := strings.TrimSuffix(a.fiat.BaseURL, "/") + "/authorize/" + url.PathEscape(user)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,8 @@ func (a *Authenticator) Identify(req *http.Request) (Identity, error) {
 	if req.TLS != nil && len(req.TLS.VerifiedChains) > 0 {
 		certificate := req.TLS.VerifiedChains[0][0]
 		names = namesIn(certificate, a.settings.ClientCertificates.UserField)
-		id.Proof.Issuer, id.Proof.Subject = certificate.Issuer.String(), certificate.Subject.String()
+		id.Proof.Issuer = certificate.Issuer.String()
+		id.Proof.Subject = certificate.Subject.String()
 		if id.Proof.Subject == "" && len(names) > 0 {
 			id.Proof.Subject = names[0]
 		}
@@ -118,12 +119,15 @@ func (a *Authenticator) Identify(req *http.Request) (Identity, error) {
 
 func (a *Authenticator) trusts(address netip.Addr, names []string) bool {
 	return slices.ContainsFunc(a.proxies, func(proxies netip.Prefix) bool { return proxies.Contains(address) }) ||
-		slices.ContainsFunc(names, func(name string) bool { return slices.Contains(a.settings.TrustedProxies.Certificates, name) })
+		slices.ContainsFunc(names, func(name string) bool {
+			return slices.Contains(a.settings.TrustedProxies.Certificates, name)
+		})
 }
 
 func (id Identity) withHeaders(user, accounts string) Identity {
 	if user != "" {
-		id.User, id.Proof.Method = user, apiv1.ProofHeader
+		id.User = user
+		id.Proof.Method = apiv1.ProofHeader
 	}
 	for name := range strings.SplitSeq(strings.ToLower(accounts), ",") {
 		id.claimed = append(id.claimed, strings.TrimSpace(name))
@@ -174,5 +178,7 @@ func (a *Authenticator) name(id *Identity, prefix, user string, roles []string) 
 // short prefix, or none, cannot spell out another's. Fiat ignores case, so this does.
 func (a *Authenticator) owns(prefix, name string) bool {
 	prefix, name = strings.ToLower(prefix), strings.ToLower(name)
-	return !slices.ContainsFunc(a.prefixes, func(other string) bool { return len(other) > len(prefix) && strings.HasPrefix(name, other) })
+	return !slices.ContainsFunc(a.prefixes, func(other string) bool {
+		return len(other) > len(prefix) && strings.HasPrefix(name, other)
+	})
 }

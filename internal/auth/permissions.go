@@ -2,7 +2,6 @@ package auth
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -23,15 +22,12 @@ func (a Account) rolesFor(action Action) []string {
 	return slices.Concat(a.Permissions[string(action)], a.RequiredGroups)
 }
 
-// match gives a proved user their grants while Fiat is off. A proof adds only what
+// grantsFromPermissions gives a proved user their grants while Fiat is off. A proof adds only what
 // a role is granted: an account that names no role is theirs only if no proof is
 // required, since it is then everybody's.
-func (a *Authorizer) match(id Identity) (*grants, error) {
-	hasOneOf := func(roles []string) bool {
-		return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(id.roles, strings.ToLower(role)) })
-	}
+func (a *Authorizer) grantsFromPermissions(id Identity) (*grants, error) {
 	g := &grants{
-		roles: id.roles, manager: hasOneOf(a.settings.AccountManagers), unknownApplications: true,
+		roles: id.roles, manager: hasAny(id.roles, a.settings.AccountManagers), unknownApplications: true,
 		accounts: map[string][]Action{}, exactAccounts: true,
 	}
 	for _, account := range a.accounts() {
@@ -44,7 +40,7 @@ func (a *Authorizer) match(id Identity) (*grants, error) {
 			if !account.restricted() {
 				return a.settings.RequiresProof()
 			}
-			return !hasOneOf(account.rolesFor(action))
+			return !hasAny(id.roles, account.rolesFor(action))
 		})
 	}
 	for _, allowed := range g.accounts {
@@ -56,16 +52,20 @@ func (a *Authorizer) match(id Identity) (*grants, error) {
 		return g, nil
 	}
 	// Anyone can get a token from a public issuer, and must not reach the artifact accounts with it.
-	return nil, fault.New(fault.Forbidden, "Access is denied: no account's permissions name user %s, or a role of theirs", id.User)
+	return nil, fault.New(fault.Forbidden,
+		"Access is denied: no account's permissions name user %s, or a role of theirs", id.User)
 }
 
 // WhoAmI describes an identity. Caller is nil if it was refused.
 func (a *Authorizer) WhoAmI(id Identity, caller *Caller) apiv1.WhoAmI {
-	rights := apiv1.Rights{Roles: append([]string{}, id.roles...), Accounts: map[string][]string{}, Applications: map[string][]string{}}
+	rights := apiv1.Rights{
+		Roles: append([]string{}, id.roles...), Accounts: map[string][]string{}, Applications: map[string][]string{},
+	}
 	if caller == nil {
 		return apiv1.WhoAmI{User: id.User, Proof: id.Proof, Rights: rights}
 	}
-	rights.AccountManager, rights.OtherApplications = caller.CheckManager() == nil, caller.unrestricted()
+	rights.AccountManager = caller.CheckManager() == nil
+	rights.OtherApplications = caller.SeesAll()
 	for _, account := range a.accounts() {
 		var actions []string
 		if caller.CanAccount(account.Name, Read) {
@@ -79,9 +79,10 @@ func (a *Authorizer) WhoAmI(id Identity, caller *Caller) apiv1.WhoAmI {
 		}
 	}
 	if g := caller.grants; g != nil {
-		rights.Admin, rights.Roles = g.admin, append([]string{}, g.roles...)
+		rights.Admin = g.admin
+		rights.Roles = append([]string{}, g.roles...)
 	}
-	if g := caller.grants; !caller.unrestricted() {
+	if g := caller.grants; !caller.SeesAll() {
 		rights.OtherApplications = g.unknownApplications
 		for name, actions := range g.applications {
 			// One that is closed to the caller is not theirs to know of.

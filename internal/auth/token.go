@@ -104,7 +104,8 @@ func (a *Authenticator) issuerOf(token string) (*issuer, error) {
 		wanted = append(wanted, known.Audience)
 	}
 	if len(wanted) > 0 {
-		return nil, fmt.Errorf("its audience is %.200q, and must be %s", strings.Join(claims.Audience, ", "), strings.Join(wanted, " or "))
+		return nil, fmt.Errorf("its audience is %.200q, and must be %s",
+			strings.Join(claims.Audience, ", "), strings.Join(wanted, " or "))
 	}
 	return nil, fmt.Errorf("its issuer, %.200q, is not in clouddriver.auth.oidc", claims.Issuer)
 }

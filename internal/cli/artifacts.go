@@ -26,7 +26,8 @@ means that version. With NAME and --account, the cluster is asked too, and each 
 	cmd.textFlag(&filter.Namespace, "namespace", "n", "only this `namespace`")
 	cmd.textFlag(&filter.Application, "app", "", "only this `application`")
 	cmd.Flags().StringVar(&filter.Type, "type", "", "only this `kind`, such as configMap")
-	cmd.complete("type", cobra.FixedCompletions([]string{"configMap", "secret", "replicaSet", "pod"}, cobra.ShellCompDirectiveNoFileComp))
+	kinds := []string{"configMap", "secret", "replicaSet", "pod"}
+	cmd.complete("type", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp))
 	cmd.textFlag(&filter.User, "by", "", "only those that this `user` made")
 	span := cmd.spanFlags()
 	cmd.Flags().BoolVar(&filter.IncludeDeleted, "deleted", false, "add deleted versions, and ask only the store")
@@ -39,17 +40,22 @@ means that version. With NAME and --account, the cluster is asked too, and each 
 		}
 		cmd.noteActingUser(out)
 		filter.Name = strings.Join(args, "")
-		list := listing[apiv1.Artifact]{heading: "ACCOUNT,NAMESPACE,OBJECT,STATE,APP,DIGEST,USER,AGE", empty: "No versions.", rows: artifactRows}
+		list := listing[apiv1.Artifact]{
+			heading: "ACCOUNT,NAMESPACE,OBJECT,STATE,APP,DIGEST,USER,AGE", empty: "No versions.", rows: artifactRows,
+		}
 		if filter.Name == "" || filter.Account == "" || filter.IncludeDeleted {
 			_, err = withLastChange(list).print(out, c.Artifacts(ctx, filter))
 			return err
 		}
 
-		versions, err := c.ArtifactVersions(ctx, filter.Account, apiv1.Object{Kind: filter.Type, Namespace: filter.Namespace, Name: filter.Name})
+		versions, err := c.ArtifactVersions(ctx, filter.Account, apiv1.Object{
+			Kind: filter.Type, Namespace: filter.Namespace, Name: filter.Name,
+		})
 		if err != nil {
 			return err
 		}
-		list.heading, list.rows = list.heading+",USED-BY", func(a apiv1.Artifact) [][]string {
+		list.heading += ",USED-BY"
+		list.rows = func(a apiv1.Artifact) [][]string {
 			var users []string
 			for _, user := range a.UsedBy {
 				users = append(users, fullName(user))
@@ -99,13 +105,17 @@ func artifactRows(a apiv1.Artifact) [][]string {
 	case a.Current:
 		state = "current"
 	}
-	return [][]string{{a.Account, a.Namespace, shortType(a.Type) + "/" + a.Reference, state, a.Application, shortDigest(a.Digest), a.User, age(a.CreatedAt)}}
+	return [][]string{{
+		a.Account, a.Namespace, shortType(a.Type) + "/" + a.Reference, state,
+		a.Application, shortDigest(a.Digest), a.User, age(a.CreatedAt),
+	}}
 }
 
 // withLastChange adds who last wrote to a version or made it current again, beside the USER who made it.
 func withLastChange(list listing[apiv1.Artifact]) listing[apiv1.Artifact] {
 	rows := list.rows
-	list.heading, list.rows = list.heading+",CHANGED", func(a apiv1.Artifact) [][]string {
+	list.heading += ",CHANGED"
+	list.rows = func(a apiv1.Artifact) [][]string {
 		return [][]string{append(rows(a)[0], cmp.Or(a.LastChange, &apiv1.LastChange{}).User)}
 	}
 	return list

@@ -15,8 +15,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
-// stopPatience is the least time that a cancelled task gets to end.
-const stopPatience = 2 * time.Minute
+// leastWaitForCancel is the least time that a cancelled task gets to end.
+const leastWaitForCancel = 2 * time.Minute
 
 // checkRevertible refuses a plan that prunes a Secret, whose values no revision holds.
 func checkRevertible(plan apiv1.Plan) error {
@@ -29,7 +29,7 @@ func checkRevertible(plan apiv1.Plan) error {
 	if len(secrets) == 0 {
 		return nil
 	}
-	return verdict{fmt.Errorf("--atomic could not roll this back, because it prunes %s and a revision holds no Secret's values; "+
+	return accountError{fmt.Errorf("--atomic could not roll this back, because it prunes %s and a revision holds no Secret's values; "+
 		"run it with --prune=false, and then prune without --atomic", summary(secrets, 5))}
 }
 
@@ -37,7 +37,7 @@ func checkRevertible(plan apiv1.Plan) error {
 // roll-back would need.
 func (r *rollout) cleanAll(ctx context.Context) error {
 	r.cleaning = true
-	return safe.Each(r.targets, planners, func(_ int, t *target) error {
+	return safe.Each(r.targets, plansAtOnce, func(_ int, t *target) error {
 		if t.sent {
 			t.end(r.clean(ctx, t))
 		}
@@ -78,7 +78,7 @@ func (r *rollout) revert(ctx context.Context, t *target) error {
 		return err
 	}
 	t.rollbackSent = true
-	if t.Rollback, err = r.settle(ctx, t, taskID, r.parallel > 1); err != nil {
+	if t.Rollback, err = r.follow(ctx, t, taskID, r.parallel > 1); err != nil {
 		return err
 	}
 
@@ -103,7 +103,7 @@ func (r *rollout) stopTask(ctx context.Context, t *target) error {
 	if t.task != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(r.timeout, stopPatience))
+	ctx, cancel := context.WithTimeout(ctx, max(r.timeout, leastWaitForCancel))
 	defer cancel()
 	if t.taskID == "" {
 		started, err := findTask(ctx, r.c, t.order.op.RequestID)
@@ -118,7 +118,7 @@ func (r *rollout) stopTask(ctx context.Context, t *target) error {
 		return err
 	}
 	t.task = task
-	if unfinished, ok := errors.AsType[runsOn](t.err); ok {
+	if unfinished, ok := errors.AsType[unfinishedTaskError](t.err); ok {
 		t.err = fmt.Errorf("%w; the task in account %s was then cancelled", unfinished.cause, t.Account)
 	}
 	return nil
@@ -130,13 +130,15 @@ func mayWorkLater(err error) bool {
 	if refusal, ok := errors.AsType[*spinnaker.Error](err); ok {
 		return refusal.Status == http.StatusUnauthorized || refusal.Status >= http.StatusInternalServerError
 	}
-	return !isVerdict(err)
+	return !concernsOneAccount(err)
 }
 
 // atomicNotes say what --atomic has left undone after a failure, and how to do it.
 func (r *rollout) atomicNotes(interrupted bool) (notes []string) {
 	if r.cleaning {
-		return []string{"Every account has the release and is stable. Only the cleanup is unfinished, so nothing was rolled back"}
+		return []string{
+			"Every account has the release and is stable. Only the cleanup is unfinished, so nothing was rolled back",
+		}
 	}
 	if interrupted {
 		notes = append(notes, "The command was interrupted, so --atomic rolls back no more")
@@ -182,7 +184,7 @@ func wroteNothing(task apiv1.Task) bool {
 // selectUndo selects what a finished deploy replaced.
 func selectUndo(ctx context.Context, c *client.Client, task apiv1.Task) (apiv1.Selection, error) {
 	if task.Revision == "" {
-		return apiv1.Selection{}, verdict{fmt.Errorf("task %s left no revision", task.ID)}
+		return apiv1.Selection{}, accountError{fmt.Errorf("task %s left no revision", task.ID)}
 	}
 	query := client.RollbackQuery{Account: task.Account, Application: task.Application, Undo: task.Revision}
 	return c.SelectRollback(ctx, query)

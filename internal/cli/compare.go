@@ -15,8 +15,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/client"
 )
 
-// exitDifferent is diff's code. Compare therefore gives no failure that one.
-const exitDifferent = 1
+// exitCompareDiffers is the code of diff(1). Compare therefore gives it to no failure.
+const exitCompareDiffers = 1
 
 // theirFlags makes an error about TLS files name the flags that the other Clouddriver's came from.
 var theirFlags = strings.NewReplacer(
@@ -90,10 +90,7 @@ func (c *comparer) run(ctx context.Context, ours *client.Client, out *output, _ 
 	}
 	// Deck's lists leave out an account that cannot be read, and two empty lists are
 	// equal. The inventory names such an account, and fills the caches on the way.
-	var unread error
-	for _, err := range ours.Inventory(ctx, c.scope) {
-		unread = cmp.Or(unread, err)
-	}
+	unread := checkReadable(ctx, ours, c.scope)
 	report := comparison.Run(ctx)
 	// A cache that the first reading has only started is no difference.
 	if len(report.Differences) > 0 && poll.Sleep(ctx, time.Second) == nil {
@@ -114,11 +111,13 @@ func (c *comparer) run(ctx context.Context, ours *client.Client, out *output, _ 
 	case out.err != nil:
 		return exitError{exitIncomplete, out.err}
 	case len(report.Failures) > 0:
-		return exitError{exitIncomplete, fmt.Errorf("the comparison is incomplete: %s failed", plural(len(report.Failures), "read"))}
+		return exitError{exitIncomplete,
+			fmt.Errorf("the comparison is incomplete: %s failed", plural(len(report.Failures), "read"))}
 	case !report.Found:
-		return exitError{exitIncomplete, fmt.Errorf("neither shows anything of application %s, so it was not compared", c.scope.Application)}
+		return exitError{exitIncomplete,
+			fmt.Errorf("neither shows anything of application %s, so it was not compared", c.scope.Application)}
 	case len(report.Differences) > 0:
-		return exitError{exitDifferent, errors.New(plural(len(report.Differences), "difference"))}
+		return exitError{exitCompareDiffers, errors.New(plural(len(report.Differences), "difference"))}
 	}
 	if out.forPeople() {
 		out.note("No differences.")

@@ -32,7 +32,7 @@ rolledBack, or skipped if its turn never came.`,
 			"  helm template shop ./chart | clouddriver deploy -f - --app shop -a staging",
 	})
 	s := sourceFlags(cmd)
-	p := paceFlags(cmd).withFleet(cmd).withResume(cmd).withAtomic(cmd)
+	p := rolloutFlags(cmd).withFleet(cmd).withResume(cmd).withAtomic(cmd)
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		if err := p.check(); err != nil {
 			return err

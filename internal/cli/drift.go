@@ -28,7 +28,8 @@ func driftCommand() *cobra.Command {
 			"  clouddriver drift --app shop -a staging -a prod --only image,rollout",
 	})
 	flags := fleetFlags(cmd, "compare only this `account` with the others given")
-	only := cmd.Flags().StringSlice("only", nil, "count only these `kinds` of drift: image, config, missing-config, rollout, missing-workload, edited")
+	only := cmd.Flags().StringSlice("only", nil,
+		"count only these `kinds` of drift: image, config, missing-config, rollout, missing-workload, edited")
 	ignore := cmd.Flags().StringSlice("ignore", nil, "let this `KIND/NAME` differ: config, a workload, or container/NAME")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		scope, err := flags.resolve(ctx, c)
@@ -46,7 +47,7 @@ func driftCommand() *cobra.Command {
 			return err
 		}
 		if count > 0 {
-			return exitError{exitDrift, fmt.Errorf("drift in %s", plural(count, "workload"))}
+			return exitError{exitDifference, fmt.Errorf("drift in %s", plural(count, "workload"))}
 		}
 		for _, err := range c.Inventory(ctx, scope) {
 			if err == nil && out.forPeople() {
@@ -103,18 +104,21 @@ func diffCommand() *cobra.Command {
 		}
 		from, to := apiv1.Value{Account: accounts[0]}, apiv1.Value{Account: accounts[1]}
 		if n := len(*namespaces); n > 0 {
-			from.Namespace, to.Namespace = (*namespaces)[0], (*namespaces)[n-1]
+			from.Namespace = (*namespaces)[0]
+			to.Namespace = (*namespaces)[n-1]
 		}
 		diff, err := c.ConfigDiff(ctx, args[0], from, to)
 		if err != nil {
 			return err
 		}
-		if out.data(diff); out.forPeople() && diff.Diff != "" {
+		out.data(diff)
+		if out.forPeople() && diff.Diff != "" {
 			out.write(out.stdout, printableLines(diff.Diff, "")+"\n")
 		}
 		both := fmt.Sprintf("%s of %s and %s of %s", diff.From.Reference, from.Account, diff.To.Reference, to.Account)
 		if diff.From.Digest != diff.To.Digest {
-			return exitError{exitDrift, fmt.Errorf("%s differ in %s", both, cmp.Or(strings.Join(diff.Keys, ", "), "their type or immutability"))}
+			what := cmp.Or(strings.Join(diff.Keys, ", "), "their type or immutability")
+			return exitError{exitDifference, fmt.Errorf("%s differ in %s", both, what)}
 		}
 		out.note("%s are the same.", both)
 		return nil

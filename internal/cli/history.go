@@ -129,7 +129,8 @@ func showRevision(ctx context.Context, c *client.Client, out *output, id string)
 	if err != nil {
 		return err
 	}
-	if out.data(revision); !out.forPeople() {
+	out.data(revision)
+	if !out.forPeople() {
 		return nil
 	}
 	out.table("", revisionHeading, revisionRows(revision.Revision))

@@ -36,13 +36,15 @@ func importCommand() *cobra.Command {
 			"versions that every account's cluster holds. Their tables and the clusters are only read.\n\n" +
 			"Give it the settings that serve has. It can be run again, also while the service runs: an account\n" +
 			"that has since been changed or deleted here is kept as it is.",
-		Example: "  clouddriver import --config /opt/spinnaker/config --dry-run\n  clouddriver import --from sqlite://old.db --database sqlite://new.db",
-		Args:    cobra.NoArgs,
+		Example: "  clouddriver import --config /opt/spinnaker/config --dry-run\n" +
+			"  clouddriver import --from sqlite://old.db --database sqlite://new.db",
+		Args: cobra.NoArgs,
 	}
 	load, run := settingFlags(cmd), &importer{cmd: cmd}
 	cmd.Flags().StringVar(&run.from, "from", "", "their database's `URL`, or set CLOUDDRIVER_FROM (default: our own database)")
 	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "say what would be imported, and write nothing")
-	cmd.Flags().BoolVar(&run.noReindex, "no-reindex", false, "contact no cluster; a deploy adopts the versions that it meets anyway")
+	cmd.Flags().BoolVar(&run.noReindex, "no-reindex", false,
+		"contact no cluster; a deploy adopts the versions that it meets anyway")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := load(cmd.Context())
 		if err != nil {
@@ -86,7 +88,8 @@ func (i *importer) run(ctx context.Context, cfg *config.Config, log *slog.Logger
 	imported, err := accounts.Import(ctx, theirs, i.dryRun)
 	rows, refused := [][3]string{{"ACCOUNT", "IMPORT", "REASON"}}, 0
 	for _, one := range imported {
-		if rows = append(rows, [3]string{one.Name, string(one.Outcome), one.Reason}); one.Outcome == account.Refused {
+		rows = append(rows, [3]string{one.Name, string(one.Outcome), one.Reason})
+		if one.Outcome == account.Refused {
 			refused++
 		}
 	}
@@ -113,7 +116,8 @@ func (i *importer) reindex(ctx context.Context, versions *facts.Source, accounts
 		workers.Go(func() error {
 			found, err := fleet.Reindex(ctx, versions, acct)
 			detail := fmt.Sprintf("%d versions, %d of them new", found.Live, found.Adopted)
-			if rows[n] = [3]string{acct.Name, "done", strings.Join(append([]string{detail}, found.Warnings...), "; ")}; err != nil {
+			rows[n] = [3]string{acct.Name, "done", strings.Join(append([]string{detail}, found.Warnings...), "; ")}
+			if err != nil {
 				rows[n] = [3]string{acct.Name, "failed", err.Error()}
 			}
 			return err

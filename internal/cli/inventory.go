@@ -27,7 +27,8 @@ func fleetFlags(cmd *remote, accountUsage string) *fleetScope {
 }
 
 func (f *fleetScope) resolve(ctx context.Context, c *client.Client) (client.Scope, error) {
-	if f.scope.Accounts = f.choice.names; len(f.choice.selectors) == 0 {
+	f.scope.Accounts = f.choice.names
+	if len(f.choice.selectors) == 0 {
 		return f.scope, nil
 	}
 	accounts, err := f.choice.resolve(ctx, c)
@@ -44,24 +45,24 @@ func inventoryCommand() *cobra.Command {
 			"  clouddriver inventory --config secret/db --stale\n  clouddriver inventory --app shop --at '2026-03-01 14:00'",
 	})
 	flags := fleetFlags(cmd, "only this `account`")
-	var asked client.Question
+	var asked client.WorkloadFilter
 	var at string
-	cmd.filterFlag(&asked.Image, "image", "", "only those that want or run this `image`: a repository, a whole reference, a :tag or a digest")
+	cmd.filterFlag(&asked.Image, "image", "",
+		"only those that want or run this `image`: a repository, a whole reference, a :tag or a digest")
 	cmd.filterFlag(&asked.Config, "config", "", "only those that use this `KIND/NAME`")
 	cmd.Flags().BoolVar(&asked.Stale, "stale", false, "only those on a version of config that another has superseded")
 	cmd.filterFlag(&at, "at", "", "as things were at this `time`, or this long ago")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		scope, err := flags.resolve(ctx, c)
-		if err == nil && at != "" {
-			if asked.At, _, err = parseTime(at, time.Now()); err != nil {
-				err = usageError("--at %w", err)
-			}
-		}
 		if err != nil {
 			return err
 		}
+		if asked.At, _, err = parseTime(at, time.Now()); err != nil {
+			return usageError("--at %w", err)
+		}
 		_, err = listing[apiv1.Workload]{
-			heading: "ACCOUNT,NAMESPACE,WORKLOAD,APP,VERSION,HEALTH,USER,IMAGES,CONFIG,RUNNING,CHANGED", empty: "No workloads.", rows: workloadRows,
+			heading: "ACCOUNT,NAMESPACE,WORKLOAD,APP,VERSION,HEALTH,USER,IMAGES,CONFIG,RUNNING,CHANGED",
+			empty:   "No workloads.", rows: workloadRows,
 		}.print(out, c.FindWorkloads(ctx, scope, asked))
 		return err
 	})
@@ -87,8 +88,8 @@ func workloadRows(w apiv1.Workload) [][]string {
 		configs = append(configs, config.Reference)
 	}
 	return [][]string{{
-		w.Account, w.Namespace, fullName(w.Object), w.Application, w.Version, string(w.Health), w.User, strings.Join(images, ","), strings.Join(configs, ","),
-		runningCell(w), changedCell(w),
+		w.Account, w.Namespace, fullName(w.Object), w.Application, w.Version, string(w.Health), w.User,
+		strings.Join(images, ","), strings.Join(configs, ","), runningCell(w), changedCell(w),
 	}}
 }
 
@@ -131,17 +132,42 @@ func timelineCommand() *cobra.Command {
 			return err
 		}
 		var more bool
+		events := func(yield func(apiv1.Event, error) bool) {
+			for event, err := range firstOf(c.Timeline(ctx, scope, strings.Join(args, "")), *limit, &more) {
+				if !yield(event, err) {
+					return
+				}
+			}
+			// A list names the accounts that it missed only at its end, which was not reached.
+			if more {
+				if err := checkReadable(ctx, c, scope); err != nil {
+					yield(apiv1.Event{}, err)
+				}
+			}
+		}
 		_, err = listing[apiv1.Event]{
-			heading: "TIME,ACCOUNT,WHAT,BY,RELEASE,OUTCOME,SUMMARY", empty: "No events.",
-			rows: func(e apiv1.Event) [][]string {
-				return [][]string{{
-					e.At.Local().Format(time.DateTime), e.Account, cmp.Or(e.Operation, string(e.Kind)), cmp.Or(e.User, e.Tool), e.Release, string(e.Outcome), e.Summary,
-				}}
-			},
-		}.print(out, firstOf(c.Timeline(ctx, scope, strings.Join(args, "")), *limit, &more))
+			heading: "TIME,ACCOUNT,WHAT,BY,RELEASE,OUTCOME,SUMMARY", empty: "No events.", rows: eventRows,
+		}.print(out, events)
 		if more {
 			out.note("There are older events; raise --limit to see them.")
 		}
 		return err
 	})
+}
+
+func eventRows(e apiv1.Event) [][]string {
+	return [][]string{{
+		e.At.Local().Format(time.DateTime), e.Account, cmp.Or(e.Operation, string(e.Kind)), cmp.Or(e.User, e.Tool),
+		e.Release, string(e.Outcome), e.Summary,
+	}}
+}
+
+// checkReadable fails with a *client.UnreachableError if the service cannot read an account of the scope.
+func checkReadable(ctx context.Context, c *client.Client, scope client.Scope) error {
+	for _, err := range c.Inventory(ctx, scope) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

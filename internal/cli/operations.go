@@ -31,7 +31,7 @@ type objectCommand struct {
 	doing, undone string
 	kind          workKind
 	choice        *accountChoice
-	pace          *pace
+	options       *rolloutOptions
 	// fields, if set, returns the operation's own.
 	fields func(manifest.Ref) (map[string]any, error)
 }
@@ -40,7 +40,8 @@ type objectCommand struct {
 // select objects.
 func newObjectCommand(cmd *cobra.Command, operation, doing, undone string) *objectCommand {
 	o := &objectCommand{remote: newRemote(cmd), operation: operation, doing: doing, undone: undone, kind: edits}
-	o.choice, o.pace = &accountChoice{}, paceFlags(o.remote)
+	o.choice = &accountChoice{}
+	o.options = rolloutFlags(o.remote)
 	o.accountsFlag(&o.choice.names, "the object's `account`")
 	o.require("account")
 	return o
@@ -51,7 +52,7 @@ func (o *objectCommand) command() *cobra.Command {
 	o.Args = cobra.ExactArgs(1)
 	o.textFlag(&namespace, "namespace", "n", "the object's `namespace` (default: the account's)")
 	return o.does(func(ctx context.Context, c *client.Client, out *output, args []string) error {
-		if err := o.pace.check(); err != nil {
+		if err := o.options.check(); err != nil {
 			return err
 		}
 		object, err := parseObject(args[0])
@@ -74,7 +75,7 @@ func (o *objectCommand) command() *cobra.Command {
 			op := client.Operation{Name: o.operation, Fields: fields}
 			return order{op: op, title: o.doing + " " + fullName(object.API())}, nil
 		}
-		return o.pace.run(ctx, c, out, work{accounts: namesOf(accounts), kind: o.kind, undone: o.undone, order: to})
+		return o.options.run(ctx, c, out, work{accounts: namesOf(accounts), kind: o.kind, undone: o.undone, order: to})
 	})
 }
 
@@ -95,7 +96,7 @@ The rebind is refused if the account has deployed a kind there that it may not l
 	cmd.textFlag(&application, "app", "", "only this `application`'s workloads")
 	o := &objectCommand{
 		remote: cmd, operation: "rebindConfig", doing: "rebinding", undone: "Not rebound in", kind: rebinds,
-		choice: requireAccounts(cmd, "an `account` to rebind in"), pace: paceFlags(cmd).withFleet(cmd).withDryRun(cmd),
+		choice: requireAccounts(cmd, "an `account` to rebind in"), options: rolloutFlags(cmd).withFleet(cmd).withDryRun(cmd),
 	}
 	o.fields = func(object manifest.Ref) (map[string]any, error) {
 		if !object.Kind.IsConfig() {

@@ -106,11 +106,13 @@ func (o *output) data(value any) {
 	printed := text.String() + "\n"
 	if err == nil && o.format == "yaml" {
 		// YAML's encoder would undo some of those escapes, and JSON is YAML too.
-		if encoded, err = yaml.JSONToYAML([]byte(printed)); !bytes.ContainsFunc(encoded, hidden) {
+		encoded, err = yaml.JSONToYAML([]byte(printed))
+		if !bytes.ContainsFunc(encoded, hidden) {
 			printed = string(encoded)
 		}
 	}
-	if o.err = cmp.Or(o.err, err); err == nil {
+	o.err = cmp.Or(o.err, err)
+	if err == nil {
 		o.write(o.stdout, printed)
 	}
 }
@@ -129,27 +131,31 @@ type listing[T any] struct {
 
 // print shows items and returns their number. After an unreachable account it
 // shows what there is, and returns that error.
-func (l listing[T]) print(o *output, items iter.Seq2[T, error]) (count int, err error) {
+func (l listing[T]) print(o *output, items iter.Seq2[T, error]) (count int, incomplete error) {
 	list := apiv1.List[T]{Items: []T{}}
-	for item, itemErr := range items {
-		if err = itemErr; err == nil {
-			list.Items = append(list.Items, item)
-		} else if missed, ok := errors.AsType[*client.UnreachableError](err); ok {
-			list.Unreachable, err = missed.Accounts, fmt.Errorf("the answer is incomplete: %w", err)
-		} else {
+	for item, err := range items {
+		if missed, ok := errors.AsType[*client.UnreachableError](err); ok {
+			list.Unreachable = missed.Accounts
+			incomplete = fmt.Errorf("the answer is incomplete: %w", err)
+		} else if err != nil {
 			return 0, err
+		} else {
+			list.Items = append(list.Items, item)
 		}
 	}
-	if o.data(list); o.forPeople() {
-		var rows [][]string
-		for _, item := range list.Items {
-			rows = append(rows, l.rows(item)...)
-		}
-		if o.table("", l.heading, rows); len(rows) == 0 && err == nil && l.empty != "" {
-			o.note("%s", l.empty)
-		}
+	if !o.forPeople() {
+		o.data(list)
+		return len(list.Items), incomplete
 	}
-	return len(list.Items), err
+	var rows [][]string
+	for _, item := range list.Items {
+		rows = append(rows, l.rows(item)...)
+	}
+	o.table("", l.heading, rows)
+	if len(rows) == 0 && incomplete == nil && l.empty != "" {
+		o.note("%s", l.empty)
+	}
+	return len(list.Items), incomplete
 }
 
 // firstOf passes on at most limit items, or all for 0. It sets more if there were others.
@@ -157,10 +163,11 @@ func firstOf[T any](items iter.Seq2[T, error], limit uint, more *bool) iter.Seq2
 	return func(yield func(T, error) bool) {
 		var seen uint
 		for item, err := range items {
-			if seen++; limit > 0 && seen > limit {
+			if err == nil && limit > 0 && seen == limit {
 				*more = true
 				return
 			}
+			seen++
 			if !yield(item, err) {
 				return
 			}
@@ -171,15 +178,15 @@ func firstOf[T any](items iter.Seq2[T, error], limit uint, more *bool) iter.Seq2
 // printable spells out what a terminal would act on or hide: escapes, line
 // breaks, direction marks. Bytes that are not UTF-8 become U+FFFD.
 func printable(text string) string {
-	var safe strings.Builder
+	var shown strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {
-			safe.WriteRune(r)
+			shown.WriteRune(r)
 		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		}
 	}
-	return safe.String()
+	return shown.String()
 }
 
 // printableLines keeps line breaks. It indents what follows one, so that no text

@@ -44,7 +44,7 @@ The command fails if the deploy would fail in any account. --exit-code does not 
 		case *strict && len(found.warned) > 0:
 			return fmt.Errorf("--strict: there are warnings in %s", summary(found.warned, fewAccounts))
 		case *exitCode && len(found.changing) > 0:
-			return exitError{exitChanges, fmt.Errorf("the deploy would change %s", summary(found.changing, fewAccounts))}
+			return exitError{exitDifference, fmt.Errorf("the deploy would change %s", summary(found.changing, fewAccounts))}
 		}
 		return nil
 	})
@@ -77,7 +77,7 @@ func showPlans(ctx context.Context, c *client.Client, out *output, w work, withD
 		case <-ctx.Done():
 			return found, ctx.Err()
 		}
-		if p.err != nil && !isVerdict(p.err) {
+		if p.err != nil && !concernsOneAccount(p.err) {
 			return found, p.err
 		}
 		outcome := "no change"
@@ -94,7 +94,8 @@ func showPlans(ctx context.Context, c *client.Client, out *output, w work, withD
 		}
 		report := planReport{Plan: p.plan}
 		if err := w.explained(account, p.err); err != nil {
-			outcome, report.Error = "would fail", err.Error()
+			outcome = "would fail"
+			report.Error = err.Error()
 			failures = append(failures, fmt.Errorf("%s: %w", account, err))
 		}
 		rows = append(rows, []string{account, outcome, fmt.Sprint(len(p.plan.Warnings))})
@@ -118,7 +119,7 @@ func planAll(ctx context.Context, c *client.Client, w work) []chan planned {
 		answers[i] = make(chan planned)
 	}
 	safe.Go(func() {
-		_ = safe.Each(w.accounts, planners, func(i int, account string) error {
+		_ = safe.Each(w.accounts, plansAtOnce, func(i int, account string) error {
 			p := planned{plan: apiv1.Plan{
 				Account: account, Changes: []apiv1.PlannedChange{}, Bindings: []apiv1.Binding{}, Warnings: []string{},
 			}}
@@ -143,7 +144,8 @@ func (p *planned) fill(ctx context.Context, c *client.Client, w work) error {
 		return err
 	}
 	plan.Warnings = append(plan.Warnings, what.warnings...)
-	p.title, p.plan = what.title, plan
+	p.title = what.title
+	p.plan = plan
 	return nil
 }
 
@@ -158,7 +160,7 @@ func rejections(plan apiv1.Plan) error {
 	if len(rejected) == 0 {
 		return nil
 	}
-	return verdict{errors.Join(rejected...)}
+	return accountError{errors.Join(rejected...)}
 }
 
 func allChanges(plan apiv1.Plan) []apiv1.PlannedChange {

@@ -15,8 +15,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
-// planners is how many accounts are planned at a time.
-const planners = 8
+// plansAtOnce is how many accounts are planned at a time.
+const plansAtOnce = 8
 
 // prepare learns what each account needs, and changes none. It leaves an account
 // failed, succeeded if it needs nothing, or skipped if its turn is to come.
@@ -27,7 +27,7 @@ func (r *rollout) prepare(ctx context.Context) error {
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	var failures atomic.Int32
-	err := safe.Each(r.targets, planners, func(_ int, t *target) error {
+	err := safe.Each(r.targets, plansAtOnce, func(_ int, t *target) error {
 		if asking.Err() != nil {
 			return nil
 		}
@@ -37,7 +37,7 @@ func (r *rollout) prepare(ctx context.Context) error {
 		}
 		t.end(fmt.Errorf("%s: %w", t.Account, r.explained(t.Account, err)))
 		// No account will be changed now, and each further failure may take its retries.
-		if failures.Add(1) > fewAccounts || !isVerdict(err) {
+		if failures.Add(1) > fewAccounts || !concernsOneAccount(err) {
 			stop()
 		}
 		return nil
@@ -51,13 +51,13 @@ func (r *rollout) prepare(ctx context.Context) error {
 // plansAll is false for a lone account, whose task rehearses for itself.
 func (r *rollout) plansAll() bool { return r.planFirst && len(r.targets) > 1 }
 
-// verdict is a reason, found by us, why one account cannot go on.
-type verdict struct{ error }
+// accountError is a reason, found by the command, why one account cannot go on.
+type accountError struct{ error }
 
-// isVerdict tells an error that may differ in the next account from one that
+// concernsOneAccount tells an error that may differ in the next account from one that
 // says that the service is out of reach.
-func isVerdict(err error) bool {
-	_, ours := errors.AsType[verdict](err)
+func concernsOneAccount(err error) bool {
+	_, ours := errors.AsType[accountError](err)
 	_, refused := errors.AsType[*spinnaker.Error](err)
 	return ours || refused
 }
@@ -88,7 +88,7 @@ func (r *rollout) prepareOne(ctx context.Context, t *target) (err error) {
 		return err
 	}
 	if t.Replay && plan.SameAs == "" {
-		return movedOn(ctx, r.c, *t.earlier)
+		return movedOnError(ctx, r.c, *t.earlier)
 	}
 	if t.Replay {
 		return nil
@@ -98,8 +98,11 @@ func (r *rollout) prepareOne(ctx context.Context, t *target) (err error) {
 			return err
 		}
 	}
-	if err := rejections(plan); err != nil || !r.resume || plan.SameAs == "" || deletesAny(plan) {
+	if err := rejections(plan); err != nil {
 		return err
+	}
+	if !r.resume || plan.SameAs == "" || deletesAny(plan) {
+		return nil
 	}
 	done, err := r.isDone(ctx, t, plan.SameAs)
 	if done {
@@ -123,19 +126,19 @@ func findTask(ctx context.Context, c *client.Client, requestID string) (*apiv1.T
 	return nil, nil
 }
 
-// movedOn is the failure of a replay whose account no longer has what it deployed.
-func movedOn(ctx context.Context, c *client.Client, earlier apiv1.Task) error {
+// movedOnError is the failure of a replay whose account no longer has what it deployed.
+func movedOnError(ctx context.Context, c *client.Client, earlier apiv1.Task) error {
 	since := "the account no longer holds what that deployed"
 	filter := client.RevisionFilter{Account: earlier.Account, Application: earlier.Application, PageSize: 1}
 	for newest, err := range c.Revisions(ctx, filter) {
-		// The verdict stands without the history.
+		// The failure stands without the history.
 		if err == nil && newest.TaskID > earlier.ID {
 			since = fmt.Sprintf("the account has since moved on to %s, by %s of %s",
 				describeRevisions(newest), newest.Operation, newest.User)
 		}
 		break
 	}
-	return verdict{fmt.Errorf("this is a replay of task %s, and %s; to go ahead all the same, give a new --request-id",
+	return accountError{fmt.Errorf("this is a replay of task %s, and %s; to go ahead all the same, give a new --request-id",
 		earlier.ID, since)}
 }
 

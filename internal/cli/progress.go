@@ -65,7 +65,9 @@ func (p *progress) observe(m spinnaker.Manifest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var before spinnaker.Manifest
-	at := slices.IndexFunc(p.pending, func(other spinnaker.Manifest) bool { return other.Name == m.Name && other.Location == m.Location })
+	at := slices.IndexFunc(p.pending, func(other spinnaker.Manifest) bool {
+		return other.Name == m.Name && other.Location == m.Location
+	})
 	if at >= 0 {
 		before = p.pending[at]
 	}
@@ -74,7 +76,8 @@ func (p *progress) observe(m spinnaker.Manifest) {
 		// The error that ends the wait says it all.
 		return
 	case m.Status.Stable.State && at >= 0:
-		p.stable, p.pending = p.stable+1, slices.Delete(p.pending, at, at+1)
+		p.stable = p.stable + 1
+		p.pending = slices.Delete(p.pending, at, at+1)
 	case m.Status.Stable.State:
 		p.stable++
 		return
@@ -109,7 +112,8 @@ func (p *progress) block() (lines []string) {
 			lines = append(lines, indent+string(part))
 		}
 	}
-	add("", fmt.Sprintf("%s: %d of %d stable, %s", p.account, p.stable, p.stable+len(p.pending), time.Since(p.start).Truncate(time.Second)))
+	add("", fmt.Sprintf("%s: %d of %d stable, %s",
+		p.account, p.stable, p.stable+len(p.pending), time.Since(p.start).Truncate(time.Second)))
 	for _, m := range p.pending {
 		add("  ", m.Name+": "+m.Status.Stable.Message)
 		for _, warning := range m.Warnings {

@@ -35,7 +35,8 @@ Jobs, and ReplicaSets that are scaled to nothing, are left out.`,
 			heading: "ACCOUNT,APP,RELEASE,HEALTH,IMAGES", empty: "No workloads.", rows: releaseRows,
 		}
 		if *components {
-			list.heading, list.rows = "ACCOUNT,APP,NAMESPACE,WORKLOAD,RELEASE,REVISION,HEALTH,IMAGES,RUNNING", componentRows
+			list.heading = "ACCOUNT,APP,NAMESPACE,WORKLOAD,RELEASE,REVISION,HEALTH,IMAGES,RUNNING"
+			list.rows = componentRows
 		}
 		_, err = list.print(out, c.Releases(ctx, scope, label))
 		return err

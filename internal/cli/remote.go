@@ -134,7 +134,8 @@ func newTransport(server, caFile, certFile, keyFile string) (*http.Transport, er
 		return nil, errors.New("TLS files are given, but the server's URL does not start with https://")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig, transport.ResponseHeaderTimeout = secure, 5*time.Minute
+	transport.TLSClientConfig = secure
+	transport.ResponseHeaderTimeout = 5 * time.Minute
 	// Many accounts are worked on at once.
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	return transport, nil
@@ -151,7 +152,8 @@ func tlsConfig(caFile, certFile, keyFile string) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--ca-file: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("--ca-file: %s holds no PEM certificate", caFile)
 		}
 	}

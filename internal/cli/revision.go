@@ -37,7 +37,8 @@ func revisionOrder(verb string, req client.RevisionRequest, selection apiv1.Sele
 		req.Revisions = append(req.Revisions, revision.ID)
 		what.release = revision.Release
 	}
-	what.op, what.title = req.Operation(), verb+" "+describeRevisions(selection.Revisions...)
+	what.op = req.Operation()
+	what.title = verb + " " + describeRevisions(selection.Revisions...)
 	return what
 }
 
@@ -75,7 +76,7 @@ A second rollback goes further back, so a script that may be run again should gi
 	cmd.textFlag(&undo, "undo", "", "take back the deploy that this `task` made, and first cancel it if it is unfinished")
 	choice := accountChoiceFlags(cmd, "an `account` to roll back")
 	request := revisionFlags(cmd)
-	p := paceFlags(cmd).withFleet(cmd).withResume(cmd).withDryRun(cmd)
+	p := rolloutFlags(cmd).withFleet(cmd).withResume(cmd).withDryRun(cmd)
 	cmd.MarkFlagsOneRequired("app", "undo")
 	cmd.MarkFlagsOneRequired("account", "selector", "undo")
 	for _, flag := range []string{"app", "account", "selector", "namespace", "to", "resume", "request-id"} {
@@ -109,7 +110,9 @@ A second rollback goes further back, so a script that may be run again should gi
 
 // undoTask does what --atomic does for one account. A second run is refused, since the
 // first one's revision has replaced the task's.
-func undoTask(ctx context.Context, c *client.Client, out *output, p *pace, req client.RevisionRequest, id string) error {
+func undoTask(
+	ctx context.Context, c *client.Client, out *output, p *rolloutOptions, req client.RevisionRequest, id string,
+) error {
 	task, err := c.Task(ctx, id)
 	if err != nil {
 		return err
@@ -172,7 +175,8 @@ type rollback struct {
 }
 
 func (b rollback) order(ctx context.Context, account string, earlier *apiv1.Task) (order, error) {
-	b.query.Account, b.req.Account = account, account
+	b.query.Account = account
+	b.req.Account = account
 	if earlier != nil {
 		made, err := b.c.Revision(ctx, earlier.Revision, "")
 		b.req.Revisions = made.From
@@ -207,7 +211,7 @@ Each gets version numbers of its own, and keeps its own Secrets. A selector neve
 	cmd.require("app", "from")
 	choice := requireAccounts(cmd, "an `account` to promote to")
 	request := revisionFlags(cmd)
-	p := paceFlags(cmd).withFleet(cmd).withResume(cmd).withAtomic(cmd).withDryRun(cmd)
+	p := rolloutFlags(cmd).withFleet(cmd).withResume(cmd).withAtomic(cmd).withDryRun(cmd)
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		if err := p.check(); err != nil {
 			return err

@@ -25,7 +25,7 @@ const fewAccounts = 10
 // rollout takes one command through its accounts. It keeps no state between
 // runs: a later one learns what is left from the service.
 type rollout struct {
-	pace
+	rolloutOptions
 	work
 	c       *client.Client
 	out     *output
@@ -55,8 +55,8 @@ type target struct {
 	rollbackSent, undoLater bool
 }
 
-func newRollout(c *client.Client, out *output, p pace, w work) *rollout {
-	r := &rollout{pace: p, work: w, c: c, out: out}
+func newRollout(c *client.Client, out *output, p rolloutOptions, w work) *rollout {
+	r := &rollout{rolloutOptions: p, work: w, c: c, out: out}
 	for _, account := range w.accounts {
 		r.targets = append(r.targets, &target{accountReport: accountReport{Account: account, State: stateSkipped}})
 	}
@@ -131,7 +131,7 @@ func (r *rollout) send(ctx context.Context, t *target) (err error) {
 	if err := r.submit(ctx, t); err != nil {
 		return err
 	}
-	if t.task, err = r.settle(ctx, t, t.taskID, r.sideBySide(t)); err != nil {
+	if t.task, err = r.follow(ctx, t, t.taskID, r.sideBySide(t)); err != nil {
 		return err
 	}
 	if !r.wait || r.kind == deletes {
@@ -148,7 +148,8 @@ func (r *rollout) submit(ctx context.Context, t *target) (err error) {
 	if t.earlier != nil {
 		r.out.line("%s: this is a replay of task %s, started %s ago; nothing is sent again",
 			t.Account, t.earlier.ID, age(t.earlier.CreatedAt))
-		t.sent, t.taskID = true, t.earlier.ID
+		t.sent = true
+		t.taskID = t.earlier.ID
 		return nil
 	}
 	r.out.announce(t.Account, t.order)
@@ -169,9 +170,9 @@ func (o *output) announce(account string, what order) {
 	})
 }
 
-// settle follows a task, shows what it did, and waits until that has rolled out.
+// follow follows a task, shows what it did, and waits until that has rolled out.
 // It returns the task if that has ended.
-func (r *rollout) settle(ctx context.Context, t *target, taskID string, sideBySide bool) (*apiv1.Task, error) {
+func (r *rollout) follow(ctx context.Context, t *target, taskID string, sideBySide bool) (*apiv1.Task, error) {
 	ctx, cancel := r.limited(ctx)
 	defer cancel()
 	result, err := r.c.Follow(ctx, taskID, func(line string) {
@@ -181,7 +182,7 @@ func (r *rollout) settle(ctx context.Context, t *target, taskID string, sideBySi
 	})
 	task := taskOf(result, err)
 	if task == nil {
-		return nil, runsOn{r.timedOut(ctx, err), t.Account, taskID}
+		return nil, unfinishedTaskError{r.timedOut(ctx, err), t.Account, taskID}
 	}
 	brief := len(r.targets) > fewAccounts && t != r.first
 	r.out.together(func(o *output) {
@@ -206,31 +207,31 @@ func (r *rollout) settle(ctx context.Context, t *target, taskID string, sideBySi
 	err = r.c.WaitRolledOut(ctx, result, progress.observe)
 	progress.stop()
 	if err == nil && r.kind == deploys {
-		r.haveOutcomeStored(ctx, task)
+		r.storeOutcome(ctx, task)
 	}
 	return task, withPromotion(r.timedOut(ctx, err))
 }
 
-// haveOutcomeStored makes the service judge a revision now, by listing it. It would
+// storeOutcome makes the service judge a revision now, by listing it. It would
 // by itself, but perhaps not before somebody edits a workload.
-func (r *rollout) haveOutcomeStored(ctx context.Context, task *apiv1.Task) {
+func (r *rollout) storeOutcome(ctx context.Context, task *apiv1.Task) {
 	for range r.c.Revisions(ctx, client.RevisionFilter{Account: task.Account, Application: task.Application, PageSize: 1}) {
 		break
 	}
 }
 
-// runsOn is the end of a wait for a task that has not ended.
-type runsOn struct {
+// unfinishedTaskError is the end of a wait for a task that has not ended.
+type unfinishedTaskError struct {
 	cause           error
 	account, taskID string
 }
 
-func (e runsOn) Error() string {
+func (e unfinishedTaskError) Error() string {
 	return fmt.Sprintf("%v\nThe task runs on in account %s. 'clouddriver tasks %s --wait' follows it, "+
 		"and 'clouddriver cancel %[3]s' ends it", e.cause, e.account, e.taskID)
 }
 
-func (e runsOn) Unwrap() error { return e.cause }
+func (e unfinishedTaskError) Unwrap() error { return e.cause }
 
 // isWait tells the lines of a task's history that explain why it takes long.
 func isWait(line string) bool { return strings.HasPrefix(line, "Waiting for ") }

@@ -21,8 +21,7 @@ import (
 const (
 	exitFailed      = 1
 	exitUsage       = 2
-	exitDrift       = 3
-	exitChanges     = 3
+	exitDifference  = 3
 	exitIncomplete  = 4
 	exitPaused      = 5
 	exitInterrupted = 130
@@ -103,7 +102,8 @@ func noteStart(parent *cobra.Command, started *bool) {
 		noteStart(cmd, started)
 		if !cmd.Runnable() {
 			// Cobra would answer a misspelled subcommand with help and success.
-			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+			cmd.Args = cobra.NoArgs
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 		if run := cmd.RunE; run != nil {
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {

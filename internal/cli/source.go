@@ -68,7 +68,8 @@ func (s *source) load(ctx context.Context, c *client.Client) (w work, err error)
 		return w, err
 	}
 	s.options.Release = s.release
-	s.files, s.defaults = map[string][]manifestfile.Document{}, map[string]apiv1.DeployOptions{}
+	s.files = map[string][]manifestfile.Document{}
+	s.defaults = map[string]apiv1.DeployOptions{}
 	if err := s.read(ctx, slices.DeleteFunc(slices.Clone(s.paths), isOverlay)); err != nil {
 		return w, err
 	}
@@ -113,12 +114,15 @@ func (s *source) pathsFor(account string) (paths []string) {
 func (s *source) read(ctx context.Context, paths []string) error {
 	loaded := make(chan error, 1)
 	load := func() (err error) {
-		for i := 0; i < len(paths) && err == nil; i++ {
-			if s.files[paths[i]] == nil {
-				s.files[paths[i]], err = manifestfile.Load(paths[i:i+1], s.recursive, s.cmd.InOrStdin())
+		for _, path := range paths {
+			if s.files[path] != nil {
+				continue
+			}
+			if s.files[path], err = manifestfile.Load([]string{path}, s.recursive, s.cmd.InOrStdin()); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	}
 	// A read of stdin cannot be cancelled, and Ctrl-C must still end the command.
 	safe.Go(func() { loaded <- safe.Call(load) })

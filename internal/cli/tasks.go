@@ -20,15 +20,17 @@ var taskOutcomes = []string{string(apiv1.RevisionApplied), string(apiv1.Revision
 
 func tasksCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
-		Use:     "tasks [ID]",
-		Short:   "List who did what, or show one task's changes and bindings",
-		Example: "  clouddriver tasks --app shop --state failed\n  clouddriver tasks --by alice --since 7d\n  clouddriver tasks ID --wait",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "tasks [ID]",
+		Short: "List who did what, or show one task's changes and bindings",
+		Example: "  clouddriver tasks --app shop --state failed\n" +
+			"  clouddriver tasks --by alice --since 7d\n  clouddriver tasks ID --wait",
+		Args: cobra.MaximumNArgs(1),
 	})
 	var filter client.TaskFilter
 	account := cmd.accountFlag()
 	cmd.textFlag(&filter.Application, "app", "", "only this `application`")
-	state := cmd.Flags().String("state", "", "only this `state`: "+strings.Join(taskStates, ", ")+"; failed adds those whose pods or Job failed")
+	state := cmd.Flags().String("state", "",
+		"only this `state`: "+strings.Join(taskStates, ", ")+"; failed adds those whose pods or Job failed")
 	cmd.complete("state", cobra.FixedCompletions(taskStates, cobra.ShellCompDirectiveNoFileComp))
 	outcome := cmd.Flags().String("outcome", "", "only this `outcome`: "+strings.Join(taskOutcomes, ", "))
 	cmd.complete("outcome", cobra.FixedCompletions(taskOutcomes, cobra.ShellCompDirectiveNoFileComp))
@@ -54,9 +56,11 @@ func tasksCommand() *cobra.Command {
 		if filter.Account, err = account(); err != nil {
 			return err
 		}
-		filter.State, filter.Outcome = apiv1.TaskState(*state), apiv1.RevisionOutcome(*outcome)
+		filter.State = apiv1.TaskState(*state)
+		filter.Outcome = apiv1.RevisionOutcome(*outcome)
 		if filter.State == apiv1.TaskFailed && filter.Outcome == "" {
-			filter.State, filter.Outcome = "", apiv1.RevisionFailed
+			filter.State = ""
+			filter.Outcome = apiv1.RevisionFailed
 		}
 		cmd.noteActingUser(out)
 		more := false
@@ -82,7 +86,8 @@ func taskRows(t apiv1.Task) [][]string {
 		images = summary(t.Images, 2)
 	}
 	return [][]string{{
-		t.ID, t.Operation, t.Account, cmp.Or(t.Application, strings.Join(t.Applications, ",")), t.User, string(t.State), age(t.CreatedAt), took,
+		t.ID, t.Operation, t.Account, cmp.Or(t.Application, strings.Join(t.Applications, ",")),
+		t.User, string(t.State), age(t.CreatedAt), took,
 		string(t.Outcome), t.Release, images,
 	}}
 }
@@ -96,7 +101,8 @@ func showTask(ctx context.Context, c *client.Client, out *output, id string, wai
 				out.note("%s", line)
 			}
 		})
-		if task = taskOf(result, err); task == nil {
+		task = taskOf(result, err)
+		if task == nil {
 			return err
 		}
 	} else {
@@ -176,7 +182,8 @@ func endTask(ctx context.Context, c *client.Client, id string) (*apiv1.Task, err
 		return task, err
 	}
 	result, err := c.Wait(ctx, id)
-	if task = taskOf(result, err); task == nil {
+	task = taskOf(result, err)
+	if task == nil {
 		return nil, err
 	}
 	return task, nil

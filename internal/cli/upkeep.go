@@ -12,6 +12,14 @@ import (
 
 const leftoversUsage = "add the last config of applications that have no workload, and versioned ReplicaSets that are scaled to zero"
 
+func scopeFlags(cmd *remote, accountUsage string) *client.Scope {
+	scope := &client.Scope{}
+	cmd.accountsFlag(&scope.Accounts, accountUsage)
+	cmd.textFlag(&scope.Namespace, "namespace", "n", "only this `namespace`")
+	cmd.textFlag(&scope.Application, "app", "", "only this `application`")
+	return scope
+}
+
 func orphansCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use:     "orphans",
@@ -28,7 +36,10 @@ func orphansCommand() *cobra.Command {
 		_, err := listing[apiv1.Artifact]{
 			heading: heading, empty: "No orphans.",
 			rows: func(a apiv1.Artifact) [][]string {
-				row := []string{a.Account, a.Namespace, shortType(a.Type) + "/" + a.Reference, a.Application, age(a.CreatedAt), a.DuplicateOf}
+				row := []string{
+					a.Account, a.Namespace, shortType(a.Type) + "/" + a.Reference,
+					a.Application, age(a.CreatedAt), a.DuplicateOf,
+				}
 				if *leftovers {
 					row = append(row, string(a.LeftOver))
 				}
@@ -56,14 +67,16 @@ func pruneCommand() *cobra.Command {
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		err := eachAccount(ctx, c, out, scope.Accounts, func(account string) (*client.Result, error) {
 			return c.Prune(ctx, apiv1.PruneRequest{
-				Account: account, Namespace: scope.Namespace, Application: scope.Application, MinAge: minAge.String(), DryRun: new(!*remove),
+				Account: account, Namespace: scope.Namespace, Application: scope.Application,
+				MinAge: minAge.String(), DryRun: new(!*remove),
 				Leftovers: *leftovers,
 			})
 		}, func(counts map[apiv1.Outcome]int) string {
+			kept := plural(counts[apiv1.Kept], "version")
 			if *remove {
-				return "deleted " + plural(counts[apiv1.Deleted], "version") + " and kept " + plural(counts[apiv1.Kept], "version")
+				return "deleted " + plural(counts[apiv1.Deleted], "version") + " and kept " + kept
 			}
-			return "would delete " + plural(counts[apiv1.Skipped], "version") + " and keep " + plural(counts[apiv1.Kept], "version")
+			return "would delete " + plural(counts[apiv1.Skipped], "version") + " and keep " + kept
 		})
 		if err == nil && !*remove {
 			out.note("This was a dry run. Add --delete to delete.")
@@ -98,23 +111,24 @@ func eachAccount(ctx context.Context, c *client.Client, out *output, accounts []
 	}
 	tasks := []apiv1.Task{}
 	for i := 0; i < len(accounts) && err == nil; i++ {
-		var result *client.Result
-		result, err = run(accounts[i])
-		task := taskOf(result, err)
+		var done *client.Result
+		done, err = run(accounts[i])
+		task := taskOf(done, err)
 		if task == nil {
 			break
 		}
-		if tasks = append(tasks, *task); !out.forPeople() {
+		tasks = append(tasks, *task)
+		if !out.forPeople() {
 			continue
 		}
-		counts, verdict := map[apiv1.Outcome]int{}, "failed"
+		counts, result := map[apiv1.Outcome]int{}, "failed"
 		for _, change := range task.Changes {
 			counts[change.Outcome]++
 		}
 		if err == nil {
-			verdict = sumUp(counts)
+			result = sumUp(counts)
 		}
-		out.line("%s: %s", task.Account, verdict)
+		out.line("%s: %s", task.Account, result)
 		out.effects(task.Changes, nil, task.Warnings)
 	}
 	out.data(apiv1.List[apiv1.Task]{Items: tasks})

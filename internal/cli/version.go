@@ -43,7 +43,8 @@ A service that does not answer is an error only with --server.`,
 				err = nil
 			}
 		}
-		if out.data(report); out.forPeople() && report.Server != nil {
+		out.data(report)
+		if out.forPeople() && report.Server != nil {
 			out.line("server      %s, schema %d", describeBuild(build), build.SchemaVersion)
 		}
 		return err

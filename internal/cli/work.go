@@ -62,8 +62,8 @@ func (w work) explained(account string, err error) error {
 	return w.explain(account, err)
 }
 
-// pace is how a command goes through its accounts.
-type pace struct {
+// rolloutOptions is how a command goes through its accounts.
+type rolloutOptions struct {
 	timeout                         time.Duration
 	parallel                        int
 	requestID                       string
@@ -73,42 +73,42 @@ type pace struct {
 	tokenExpiry func() time.Time
 }
 
-func paceFlags(cmd *remote) *pace {
-	p := &pace{parallel: 1}
+func rolloutFlags(cmd *remote) *rolloutOptions {
+	p := &rolloutOptions{parallel: 1}
 	durationFlag(cmd.Flags(), &p.timeout, "timeout", 30*time.Minute,
 		"how long to wait in each account, for the task and then for stability; 0 for no limit")
 	cmd.Flags().BoolVar(&p.wait, "wait", true, "wait for stability; with --wait=false, only for the task, and do not clean up")
 	return p
 }
 
-func (p *pace) withFleet(cmd *remote) *pace {
+func (p *rolloutOptions) withFleet(cmd *remote) *rolloutOptions {
 	cmd.Flags().IntVar(&p.parallel, "parallel", 1, "once the first account is done, work on this `many` at a time")
 	cmd.Flags().BoolVar(&p.planFirst, "plan-first", true,
 		"change no account unless every plan passes; turn it off if one needs what an earlier one creates")
 	return p
 }
 
-func (p *pace) withResume(cmd *remote) *pace {
+func (p *rolloutOptions) withResume(cmd *remote) *rolloutOptions {
 	cmd.Flags().BoolVar(&p.resume, "resume", false, "skip the accounts that already have this content and are stable")
 	cmd.textFlag(&p.requestID, "request-id", "",
 		"a second run of the same request with this `id` follows the first one's tasks, and sends nothing twice")
 	return p
 }
 
-func (p *pace) withAtomic(cmd *remote) *pace {
+func (p *rolloutOptions) withAtomic(cmd *remote) *rolloutOptions {
 	p.tokenExpiry = cmd.tokenExpiry
 	cmd.Flags().BoolVar(&p.atomic, "atomic", false,
 		"after a failure, cancel unfinished tasks and roll back every account that was changed")
 	return p
 }
 
-func (p *pace) withDryRun(cmd *remote) *pace {
+func (p *rolloutOptions) withDryRun(cmd *remote) *rolloutOptions {
 	cmd.Flags().BoolVar(&p.dryRun, "dry-run", false, "show the plan, and change nothing")
 	cmd.Flags().BoolVar(&p.withDiff, "diff", true, "with --dry-run, show each object's diff")
 	return p
 }
 
-func (p *pace) check() error {
+func (p *rolloutOptions) check() error {
 	if p.parallel < 1 {
 		return usageError("--parallel must be at least 1")
 	}
@@ -118,7 +118,7 @@ func (p *pace) check() error {
 	return nil
 }
 
-func (p *pace) run(ctx context.Context, c *client.Client, out *output, w work) error {
+func (p *rolloutOptions) run(ctx context.Context, c *client.Client, out *output, w work) error {
 	if !p.dryRun {
 		return newRollout(c, out, *p, w).run(ctx)
 	}

@@ -19,7 +19,8 @@ type Object struct {
 }
 
 func (o Object) compare(other Object) int {
-	return cmp.Or(cmp.Compare(o.Account, other.Account), cmp.Compare(o.Namespace, other.Namespace), cmp.Compare(o.Name, other.Name))
+	return cmp.Or(cmp.Compare(o.Account, other.Account), cmp.Compare(o.Namespace, other.Namespace),
+		cmp.Compare(o.Name, other.Name))
 }
 
 // fields hold one object's facts as text. An absent field is an empty one.

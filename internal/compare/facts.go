@@ -116,7 +116,9 @@ func applicationFacts(body []byte) (facts, error) {
 	for account, clusters := range application.Clusters {
 		clusters = slices.DeleteFunc(clusters, func(c cluster) bool { return otherCloud(c.Provider) })
 		if len(clusters) > 0 {
-			found[Object{Account: account}] = fields{"clusters": set(each(clusters, func(c cluster) string { return fullName(c.Name) }))}
+			found[Object{Account: account}] = fields{
+				"clusters": set(each(clusters, func(c cluster) string { return fullName(c.Name) })),
+			}
 		}
 	}
 	return found, err

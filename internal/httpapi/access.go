@@ -21,9 +21,10 @@ func (a access) ofProviders() access { return access{providerAccess + a.name, a.
 
 // admit finds out who is calling, unless the route is open, and checks them.
 func (a access) admit(c *call) error {
+	waived := c.server.Config.Service.Accounts.DangerouslyAllowAnonymousProviders
 	switch {
 	case a.name == open.name, a.name == ownIdentity.name:
-	case strings.HasPrefix(a.name, providerAccess) && c.identity.MayBeAnonymous() && c.server.Config.Service.Accounts.DangerouslyAllowAnonymousProviders:
+	case strings.HasPrefix(a.name, providerAccess) && c.identity.MayBeAnonymous() && waived:
 		c.caller = auth.Unchecked(auth.Anonymous)
 	default:
 		if err := c.identify(); err != nil {
@@ -47,13 +48,25 @@ var (
 	// account is in the body or in the answer.
 	byContent = access{"by content", allow}
 
-	readAccount     = access{"account READ", func(c *call) error { return c.caller.CheckAccount(c.param("account"), auth.Read) }}
-	writeAccount    = access{"account WRITE", func(c *call) error { return c.caller.CheckAccount(c.param("account"), auth.Write) }}
-	readApplication = access{"application READ", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Read) }}
-	runApplication  = access{"application EXECUTE", func(c *call) error { return c.caller.CheckApplication(c.param("application"), auth.Execute) }}
+	readAccount     = onAccount(auth.Read)
+	writeAccount    = onAccount(auth.Write)
+	readApplication = onApplication(auth.Read)
+	runApplication  = onApplication(auth.Execute)
 	manager         = access{"account manager", func(c *call) error { return c.caller.CheckManager() }}
 	readBoth        = readApplication.and(readAccount)
 )
+
+func onAccount(action auth.Action) access {
+	return access{"account " + string(action), func(c *call) error {
+		return c.caller.CheckAccount(c.param("account"), action)
+	}}
+}
+
+func onApplication(action auth.Action) access {
+	return access{"application " + string(action), func(c *call) error {
+		return c.caller.CheckApplication(c.param("application"), action)
+	}}
+}
 
 func (a access) and(b access) access {
 	return access{a.name + " and " + b.name, func(c *call) error {

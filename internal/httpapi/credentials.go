@@ -51,15 +51,20 @@ func (s *server) getCredentials(c *call) (any, error) {
 func (s *server) describe(acct *account.Account, namespaces map[string][]string) spinnaker.Credentials {
 	labels := s.Config.Credentials
 	described := spinnaker.Credentials{
-		Name: acct.Name, Type: "kubernetes", CloudProvider: "kubernetes", Environment: acct.Environment, AccountType: acct.AccountType,
+		Name: acct.Name, Type: "kubernetes", CloudProvider: "kubernetes",
+		Environment: acct.Environment, AccountType: acct.AccountType,
 		RequiredGroupMembership: append([]string{}, acct.RequiredGroupMembership...), Permissions: acct.Permissions,
 		PrimaryAccount:              slices.Contains(labels.PrimaryAccountTypes, acct.AccountType),
 		ChallengeDestructiveActions: slices.Contains(labels.ChallengeDestructiveActionsEnvironments, acct.Environment),
 	}
-	described.Labels, described.Deploy = acct.Labels, acct.Deploy
+	described.Labels = acct.Labels
+	described.Deploy = acct.Deploy
 	if namespaces != nil {
-		described.Enabled, described.CacheThreads, described.DockerRegistries = true, max(acct.CacheThreads, 1), []string{}
-		described.Namespaces, described.SpinnakerKindMap = namespaces[acct.Name], acct.SpinnakerKinds()
+		described.Enabled = true
+		described.CacheThreads = max(acct.CacheThreads, 1)
+		described.DockerRegistries = []string{}
+		described.Namespaces = namespaces[acct.Name]
+		described.SpinnakerKindMap = acct.SpinnakerKinds()
 	}
 	return described
 }

@@ -32,12 +32,16 @@ func (s *server) fleetRoutes() []route {
 
 func (c *call) fleetQuery() fleet.Query {
 	accounts := slices.DeleteFunc(c.queryAll("account"), func(name string) bool { return name == "" })
-	return fleet.Query{Caller: c.caller, Accounts: accounts, Namespace: c.query("namespace"), Application: c.query("application")}
+	return fleet.Query{
+		Caller: c.caller, Accounts: accounts, Namespace: c.query("namespace"), Application: c.query("application"),
+	}
 }
 
 // fleetPage is page for a source that gives only what the caller may see, and so
 // is asked once, and that names the accounts which it could not read.
-func fleetPage[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, index.Coverage, error), key func(Row) K, item func(Row) T) (apiv1.List[T], error) {
+func fleetPage[Row, K, T any](
+	c *call, fetch func(after *K, limit int) ([]Row, index.Coverage, error), key func(Row) K, item func(Row) T,
+) (apiv1.List[T], error) {
 	var coverage index.Coverage
 	list, err := page(c,
 		func(after *K, limit int) (rows []Row, err error) {
@@ -45,7 +49,8 @@ func fleetPage[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, i
 			return rows, err
 		},
 		key, func(row Row) (T, bool) { return item(row), true })
-	list.Unreachable, list.AsOf = coverage.Unreachable(), coverage.AsOf()
+	list.Unreachable = coverage.Unreachable()
+	list.AsOf = coverage.AsOf()
 	return list, err
 }
 

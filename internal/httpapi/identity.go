@@ -42,8 +42,8 @@ func (c *call) identify() (err error) {
 	return err
 }
 
-// provenance returns the keys and values that say in the log how the user was known.
-func (c *call) provenance() []any {
+// proofFields returns the keys and values that say in the log how the user was known.
+func (c *call) proofFields() []any {
 	logged := []any{"proof", c.identity.Proof.String(), "peer", c.req.RemoteAddr}
 	if claimed := c.req.Header.Get(auth.UserHeader); claimed != "" && claimed != c.user() {
 		logged = append(logged, "claimedUser", claimed)

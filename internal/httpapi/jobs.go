@@ -12,11 +12,12 @@ import (
 
 func (s *server) jobRoutes() []route {
 	const job = "/applications/:application/jobs/:account/:location/:name"
+	const pod = "/applications/:application/kubernetes/pods/:account/:location/:pod"
 	return []route{
 		{http.MethodGet, job, readBoth, s.getJob},
 		{http.MethodDelete, job, runApplication.and(writeAccount), s.cancelJob},
 		{http.MethodGet, job + "/:container", readBoth, s.getProperties},
-		{http.MethodGet, "/applications/:application/kubernetes/pods/:account/:location/:pod/:container", readBoth, s.getProperties},
+		{http.MethodGet, pod + "/:container", readBoth, s.getProperties},
 		{http.MethodGet, "/instances/:account/:location/:name/console", readAccount, s.getConsole},
 	}
 }

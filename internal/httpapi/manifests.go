@@ -52,7 +52,7 @@ func (s *server) getManifest(c *call) (any, error) {
 	}
 	reading, err := s.Live.Read(c.live(), acct, ref)
 	if c.findsArtifacts() {
-		err = s.rationRetries(c, err)
+		err = s.limitRetries(c, err)
 	}
 	if err != nil {
 		return nil, err
@@ -81,13 +81,15 @@ func (s *server) getCluster(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster := orca.Cluster{Kind: manifest.ParseKind(c.param("name")), Application: c.param("application"), Name: c.param("cluster")}
+	cluster := orca.Cluster{
+		Kind: manifest.ParseKind(c.param("name")), Application: c.param("application"), Name: c.param("cluster"),
+	}
 	if c.param("location") != "_" {
 		cluster.Namespace = c.param("location")
 	}
 	if criteria := c.param("criteria"); criteria != "" {
 		target, err := s.Live.Dynamic(c, acct, cluster, criteria)
-		return target, s.rationRetries(c, err)
+		return target, s.limitRetries(c, err)
 	}
 	return s.Live.Cluster(c.live(), acct, cluster)
 }

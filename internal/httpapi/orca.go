@@ -39,9 +39,9 @@ func (c *call) live() context.Context {
 	return c
 }
 
-// rationRetries takes the outcome of a read that Orca repeats on its thread for as long
+// limitRetries takes the outcome of a read that Orca repeats on its thread for as long
 // as it gets a 503. If too many stages do, it ends this one with a 400, which Orca accepts.
-func (s *server) rationRetries(c *call, err error) error {
+func (s *server) limitRetries(c *call, err error) error {
 	if !c.fromOrcaTask() {
 		return err
 	}

@@ -42,7 +42,9 @@ func (c *call) sight() *store.Sight {
 // page serves one page of what fetch gives in the order of its keys. View
 // returns false for an item that the caller may not see. Such items are passed
 // over, so that no token tells of one.
-func page[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, error), key func(Row) K, view func(Row) (T, bool)) (apiv1.List[T], error) {
+func page[Row, K, T any](
+	c *call, fetch func(after *K, limit int) ([]Row, error), key func(Row) K, view func(Row) (T, bool),
+) (apiv1.List[T], error) {
 	list := apiv1.List[T]{Items: []T{}}
 	size, after, err := paging[K](c)
 	if err != nil {
@@ -61,8 +63,10 @@ func page[Row, K, T any](c *call, fetch func(after *K, limit int) ([]Row, error)
 				list.NextPageToken = base64.RawURLEncoding.EncodeToString(token)
 				return list, err
 			}
-			if after = new(key(row)); visible {
-				list.Items, last = append(list.Items, item), *after
+			after = new(key(row))
+			if visible {
+				list.Items = append(list.Items, item)
+				last = *after
 			}
 		}
 		if len(rows) < limit {

@@ -53,7 +53,8 @@ func (c *call) warnOfIgnored() {
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		switch {
 		case !c.asked[name]:
-			c.warn("the parameter %q was ignored; this request takes %s", name, strings.Join(slices.Sorted(maps.Keys(c.asked)), ", "))
+			c.warn("the parameter %q was ignored; this request takes %s",
+				name, strings.Join(slices.Sorted(maps.Keys(c.asked)), ", "))
 		case name != "pageToken" && slices.Contains(query[name], ""):
 			c.warn("an empty value of %q was ignored", name)
 		}

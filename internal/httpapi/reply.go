@@ -101,6 +101,7 @@ func (c *call) fail(err error) {
 	}
 	// Text and numbers always encode.
 	_ = c.sendJSON(status, spinnaker.Error{
-		Timestamp: time.Now().UnixMilli(), Status: status, Reason: http.StatusText(status), Message: message, Errors: []string{message},
+		Timestamp: time.Now().UnixMilli(), Status: status, Reason: http.StatusText(status),
+		Message: message, Errors: []string{message},
 	})
 }

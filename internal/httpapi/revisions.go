@@ -33,7 +33,8 @@ func (c *call) queryTime(name string) (time.Time, error) {
 	}
 	at, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return at, fault.New(fault.Invalid, "%s must be a time such as 2026-01-31T09:00:00Z or an age such as 7d, not %q", name, text)
+		return at, fault.New(fault.Invalid,
+			"%s must be a time such as 2026-01-31T09:00:00Z or an age such as 7d, not %q", name, text)
 	}
 	return at, nil
 }
@@ -50,7 +51,10 @@ func (c *call) seesRevision(r *revision.Revision) bool {
 }
 
 func (c *call) revisionFilter() (f store.RevisionFilter, err error) {
-	f = store.RevisionFilter{Account: c.query("account"), Application: c.query("application"), Release: c.query("release"), User: c.query("user")}
+	f = store.RevisionFilter{
+		Account: c.query("account"), Application: c.query("application"),
+		Release: c.query("release"), User: c.query("user"),
+	}
 	f.Sight = c.sight()
 	if image := c.query("image"); image != "" {
 		f.Term = revision.ImageTerm(image)
@@ -66,7 +70,8 @@ func (s *server) listRevisions(c *call) (any, error) {
 	}
 	revisions, err := page(c,
 		func(after *string, limit int) ([]*revision.Revision, error) {
-			if filter.Limit = limit; after != nil {
+			filter.Limit = limit
+			if after != nil {
 				filter.Before = *after
 			}
 			return history.List(c, s.Store, filter)

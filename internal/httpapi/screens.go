@@ -22,8 +22,12 @@ func (s *server) screenRoutes() []route {
 		// Gate and Fiat ask with no user, and Fiat's own answers are made from this one.
 		{get, "/applications", open, s.listApplications},
 		{get, app, readApplication, func(c *call) (any, error) { return r.Application(c, c.caller, c.param("application")) }},
-		{get, app + "/clusters", readApplication, func(c *call) (any, error) { return r.ClusterNames(c, c.caller, c.param("application")) }},
-		{get, app + "/clusters/:account", readBoth, func(c *call) (any, error) { return r.Clusters(c, c.param("application"), c.param("account")) }},
+		{get, app + "/clusters", readApplication, func(c *call) (any, error) {
+			return r.ClusterNames(c, c.caller, c.param("application"))
+		}},
+		{get, app + "/clusters/:account", readBoth, func(c *call) (any, error) {
+			return r.Clusters(c, c.param("application"), c.param("account"))
+		}},
 		{get, cluster, readBoth, func(c *call) (any, error) {
 			found, err := s.cluster(c)
 			return []*deck.Cluster{found}, err
@@ -34,12 +38,18 @@ func (s *server) screenRoutes() []route {
 		{get, app + "/serverGroups" + object, readAccount, s.getServerGroup},
 		{get, "/serverGroups", byContent, s.listServerGroups},
 		{get, "/serverGroups" + object, readAccount, s.getServerGroup},
-		{get, app + "/serverGroupManagers", readApplication, func(c *call) (any, error) { return r.Managers(c, c.caller, c.param("application")) }},
-		{get, app + "/loadBalancers", readApplication, func(c *call) (any, error) { return r.LoadBalancers(c, c.caller, c.param("application")) }},
+		{get, app + "/serverGroupManagers", readApplication, func(c *call) (any, error) {
+			return r.Managers(c, c.caller, c.param("application"))
+		}},
+		{get, app + "/loadBalancers", readApplication, func(c *call) (any, error) {
+			return r.LoadBalancers(c, c.caller, c.param("application"))
+		}},
 		{get, "/kubernetes/loadBalancers" + object, readAccount, func(c *call) (any, error) {
 			return r.LoadBalancer(c, c.param("account"), c.param("location"), c.param("name"))
 		}},
-		{get, app + "/rawResources", readApplication, func(c *call) (any, error) { return r.RawResources(c, c.caller, c.param("application")) }},
+		{get, app + "/rawResources", readApplication, func(c *call) (any, error) {
+			return r.RawResources(c, c.caller, c.param("application"))
+		}},
 		{get, "/instances" + object, readAccount, func(c *call) (any, error) {
 			return r.Instance(c, c.param("account"), c.param("location"), c.param("name"))
 		}},
@@ -50,10 +60,12 @@ func (s *server) screenRoutes() []route {
 		{get, "/securityGroups/:account/:provider/:location", readAccount, s.listSecurityGroups},
 		{get, "/securityGroups/:account/:provider/:location/:name", readAccount, s.getSecurityGroup},
 		{get, "/search", byContent, s.search},
-		{get, "/projects/:project/clusters", byContent, func(c *call) (any, error) { return r.ProjectClusters(c, c.caller, c.param("project")) }},
+		{get, "/projects/:project/clusters", byContent, func(c *call) (any, error) {
+			return r.ProjectClusters(c, c.caller, c.param("project"))
+		}},
 	}, s.registryRoutes(), emptyRoutes())
 	for i := range routes {
-		routes[i].handle = tagged(dated(routes[i].handle))
+		routes[i].handle = withETag(withAge(routes[i].handle))
 	}
 	return routes
 }
@@ -67,8 +79,10 @@ func emptyRoutes() []route {
 		}},
 	}
 	for _, path := range []string{
-		"/installedPlugins", "/cache/introspection", "/kubernetes/loadBalancers", "/tags", "/applications/:application/functions", "/functions",
-		"/networks/:provider", "/subnets", "/subnets/:provider", "/certificates", "/certificates/:provider", "/keyPairs", "/instanceTypes", "/storage",
+		"/installedPlugins", "/cache/introspection", "/kubernetes/loadBalancers",
+		"/tags", "/applications/:application/functions", "/functions",
+		"/networks/:provider", "/subnets", "/subnets/:provider", "/certificates",
+		"/certificates/:provider", "/keyPairs", "/instanceTypes", "/storage",
 	} {
 		routes = append(routes, route{http.MethodGet, path, anyUser, constant([]string{})})
 	}
@@ -111,7 +125,8 @@ func (s *server) cluster(c *call) (*deck.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Screens.Cluster(c, c.param("application"), c.param("account"), c.param("cluster"), expand || c.param("target") != "")
+	return s.Screens.Cluster(c, c.param("application"), c.param("account"), c.param("cluster"),
+		expand || c.param("target") != "")
 }
 
 func (s *server) getTargetServerGroup(c *call) (_ any, err error) {
@@ -199,7 +214,9 @@ func (s *server) getSecurityGroup(c *call) (any, error) {
 
 func (s *server) search(c *call) (_ any, err error) {
 	q := deck.Query{Text: c.query("q"), Types: c.queryList("type")}
-	q.Account, q.Region, q.Stack = c.query("account"), c.query("region"), c.query("stack")
+	q.Account = c.query("account")
+	q.Region = c.query("region")
+	q.Stack = c.query("stack")
 	if len(q.Types) == 0 {
 		return nil, fault.New(fault.Invalid, "type is missing: say what to search, such as serverGroups")
 	}

@@ -22,8 +22,8 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
-// tagged gives a polled route's JSON an ETag, and compresses it.
-func tagged(handle handler) handler {
+// withETag gives a polled route's JSON an ETag, and compresses it.
+func withETag(handle handler) handler {
 	return func(c *call) (any, error) {
 		reply, err := handle(c)
 		if err != nil {

@@ -22,7 +22,9 @@ func (s *server) registryRoutes() []route {
 
 func (s *server) findTagged(kind docker.Kind) handler {
 	return func(c *call) (_ any, err error) {
-		q := docker.Query{Account: c.query("account"), Text: c.query("q"), Repository: c.query("repository"), Tag: c.query("tag")}
+		q := docker.Query{
+			Account: c.query("account"), Text: c.query("q"), Repository: c.query("repository"), Tag: c.query("tag"),
+		}
 		if q.Count, err = c.queryNumber("count", 0, 0); err != nil {
 			return nil, err
 		}
@@ -37,7 +39,9 @@ func (s *server) findTagged(kind docker.Kind) handler {
 		}
 		accounts := []string{q.Account}
 		if q.Account == "" {
-			accounts = slices.DeleteFunc(s.Registries.Names(), func(name string) bool { return !c.caller.CanAccount(name, auth.Read) })
+			accounts = slices.DeleteFunc(s.Registries.Names(), func(name string) bool {
+				return !c.caller.CanAccount(name, auth.Read)
+			})
 		} else if err := c.caller.CheckAccount(q.Account, auth.Read); err != nil {
 			return nil, err
 		}
@@ -47,7 +51,8 @@ func (s *server) findTagged(kind docker.Kind) handler {
 			if err != nil {
 				return nil, err
 			}
-			if all = append(all, found...); q.Count > 0 && len(all) >= q.Count {
+			all = append(all, found...)
+			if q.Count > 0 && len(all) >= q.Count {
 				return all[:q.Count], nil
 			}
 		}

@@ -102,7 +102,8 @@ func New(opts Options) http.Handler {
 	quietGin()
 	router := gin.New()
 	// A path is split before it is decoded, since names may hold any character.
-	router.UseRawPath, router.UnescapePathValues = true, false
+	router.UseRawPath = true
+	router.UnescapePathValues = false
 	router.RedirectTrailingSlash = false
 	for _, r := range s.routes() {
 		router.Handle(r.method, r.path, s.serve(r))
@@ -184,6 +185,6 @@ func (s *server) logRequest(c *call, r route, status int, took time.Duration) {
 	if s.Log.Enabled(c, level) {
 		s.Log.Log(c, level, "request", slices.Concat([]any{
 			"method", c.req.Method, "path", c.req.URL.EscapedPath(), "status", status, "user", c.user(), "took", took,
-		}, c.logged, c.provenance())...)
+		}, c.logged, c.proofFields())...)
 	}
 }

@@ -26,7 +26,9 @@ func (c *call) kind() manifest.Kind { return manifest.KindOfArtifact(c.query("ty
 
 // artifactFilter reads what both routes for artifacts take.
 func (c *call) artifactFilter() (f store.ArtifactFilter, err error) {
-	f = store.ArtifactFilter{Namespace: c.query("namespace"), Application: c.query("application"), Kind: c.kind(), User: c.query("user")}
+	f = store.ArtifactFilter{
+		Namespace: c.query("namespace"), Application: c.query("application"), Kind: c.kind(), User: c.query("user"),
+	}
 	f.Since, f.Until, err = c.querySpan()
 	return f, err
 }
@@ -36,7 +38,9 @@ func (c *call) artifactListFilter() (store.ArtifactFilter, error) {
 	if err == nil {
 		f.Deleted, err = c.flag("deleted", false)
 	}
-	f.Account, f.Name, f.Sight = c.query("account"), c.query("name"), c.sight()
+	f.Account = c.query("account")
+	f.Name = c.query("name")
+	f.Sight = c.sight()
 	return f, err
 }
 
@@ -49,10 +53,13 @@ func (s *server) listArtifacts(c *call) (any, error) {
 }
 
 // artifacts returns a page of those that the filter selects and keep takes.
-func (s *server) artifacts(c *call, filter store.ArtifactFilter, keep func(store.Artifact) bool) (apiv1.List[apiv1.Artifact], error) {
+func (s *server) artifacts(
+	c *call, filter store.ArtifactFilter, keep func(store.Artifact) bool,
+) (apiv1.List[apiv1.Artifact], error) {
 	rows, err := page(c,
 		func(after *store.VersionKey, limit int) ([]store.Artifact, error) {
-			filter.After, filter.Limit = after, limit
+			filter.After = after
+			filter.Limit = limit
 			return s.Store.Artifacts(c, filter)
 		},
 		func(a store.Artifact) store.VersionKey { return a.VersionKey },
@@ -102,7 +109,8 @@ func queryChoice[T ~string](c *call, name string, choices ...T) (T, error) {
 
 func (c *call) taskFilter() (f store.TaskFilter, err error) {
 	f = store.TaskFilter{
-		Account: c.query("account"), Application: c.query("application"), RequestID: c.query("requestId"), User: c.query("user"), Sight: c.sight(),
+		Account: c.query("account"), Application: c.query("application"),
+		RequestID: c.query("requestId"), User: c.query("user"), Sight: c.sight(),
 	}
 	if image := c.query("image"); image != "" {
 		f.Term = revision.ImageTerm(image)
@@ -141,7 +149,8 @@ func (s *server) tasks(c *call, filter store.TaskFilter, keep func(apiv1.Task) b
 	}
 	list, err := page(c,
 		func(after *string, limit int) ([]*task.Record, error) {
-			if filter.Limit = limit; after != nil {
+			filter.Limit = limit
+			if after != nil {
 				filter.Before = *after
 			}
 			return s.Queue.List(c, filter)
@@ -174,15 +183,19 @@ func (s *server) warnOfMissedFailures(c *call, f store.TaskFilter) error {
 		return nil
 	}
 	unsettled, err := s.History.Unsettled(c, store.RevisionFilter{
-		Account: f.Account, Application: f.Application, User: f.User, Term: f.Term, Since: f.Since, Until: f.Until, Sight: f.Sight,
+		Account: f.Account, Application: f.Application, User: f.User, Term: f.Term,
+		Since: f.Since, Until: f.Until, Sight: f.Sight,
 	})
 	if unsettled {
-		c.warn("some deploys are not stable and have not failed yet; the outcome %q lists them, with the reason", apiv1.RevisionApplied)
+		c.warn("some deploys are not stable and have not failed yet; the outcome %q lists them, with the reason",
+			apiv1.RevisionApplied)
 	}
 	if err != nil || f.Outcome != "" {
 		return err
 	}
-	f.State, f.Outcome, f.Limit = apiv1.TaskSucceeded, apiv1.RevisionFailed, 1
+	f.State = apiv1.TaskSucceeded
+	f.Outcome = apiv1.RevisionFailed
+	f.Limit = 1
 	missed, err := s.Store.Tasks(c, f)
 	if len(missed) > 0 {
 		c.warn("state=failed leaves out the tasks that succeeded and whose pods or Job then failed; outcome=failed lists both")

@@ -92,7 +92,8 @@ func (s *server) awaitOne(c *call, name string, detail any, wait time.Duration) 
 	if err != nil {
 		return apiv1.Task{}, err
 	}
-	if record = record.For(c.caller); record == nil {
+	record = record.For(c.caller)
+	if record == nil {
 		return apiv1.Task{}, fault.New(fault.Conflict, "another user's task has that clientRequestId")
 	}
 	return s.describeTask(c, record)
@@ -106,7 +107,8 @@ func (s *server) submit(c *call, body []byte) (spinnaker.TaskRef, error) {
 	if err != nil {
 		return spinnaker.TaskRef{}, err
 	}
-	sub, err := s.Dispatcher.Submission(c, c.caller, measured, c.query("clientRequestId"), c.req.Header.Get("X-Spinnaker-Application"))
+	sub, err := s.Dispatcher.Submission(c, c.caller, measured, c.query("clientRequestId"),
+		c.req.Header.Get("X-Spinnaker-Application"))
 	if err != nil {
 		return spinnaker.TaskRef{}, err
 	}

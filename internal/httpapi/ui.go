@@ -15,8 +15,8 @@ func (s *server) pageRoutes() []route {
 		{get, "/ui", byContent, asList(s.matrixPage, ui.GroupSheet, s.matrixRows)},
 		{get, "/ui/workload", byContent, asList(s.workloadPage, ui.GroupSheet, s.workloadRows)},
 		{get, "/ui/releases", byContent, asList(s.releasesPage, ui.ReleaseSheet, s.releaseRows)},
-		{get, "/ui/find", byContent, asList(s.findPage, ui.WorkloadSheet, everyPage(s.found))},
-		{get, "/ui/compare", byContent, asList(s.comparePage, ui.DriftSheet, everyPage(s.compared))},
+		{get, "/ui/find", byContent, asList(s.findPage, ui.WorkloadSheet, everyPage(s.foundWorkloads))},
+		{get, "/ui/compare", byContent, asList(s.comparePage, ui.DriftSheet, everyPage(s.accountDifferences))},
 		{get, "/ui/config-diff", byContent, asPage(s.configDiffPage)},
 		{get, "/ui/timeline", byContent, asList(s.timelinePage, ui.EventSheet, everyPage(s.applicationEvents))},
 		{get, "/ui/accounts", byContent, asList(s.accountsPage, ui.AccountSheet, s.accountRows)},
@@ -51,7 +51,8 @@ func asPage(build func(*call) (ui.Page, error)) handler {
 		var covered func() index.Coverage
 		c.Context, covered = index.WithReport(c.Context)
 		page, err := build(c)
-		page.Coverage, page.Warnings = covered(), c.warnings
+		page.Coverage = covered()
+		page.Warnings = c.warnings
 		return sender(func(c *call) error { return c.sendPage(http.StatusOK, page) }), err
 	}
 }

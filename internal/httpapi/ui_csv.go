@@ -42,7 +42,8 @@ func download[T any](c *call, sheet ui.Sheet[T], rows rowSource[T]) (sender, err
 	if err == nil {
 		err = writer.End(unreachable)
 	}
-	if whole = err == nil; !whole && out.started {
+	whole = err == nil
+	if !whole && out.started {
 		c.logged = append(c.logged, "error", err.Error())
 		err = nil
 	}
@@ -82,7 +83,8 @@ func everyPage[T any](list func(*call) (apiv1.List[T], error)) rowSource[T] {
 					return unreachable, nil
 				}
 			}
-			if token = page.NextPageToken; token == "" {
+			token = page.NextPageToken
+			if token == "" {
 				return unreachable, nil
 			}
 		}

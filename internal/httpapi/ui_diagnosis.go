@@ -23,7 +23,7 @@ func (s *server) statusPage(c *call) (page ui.Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	r, err := s.keptRevision(c, w.Revision)
+	r, err := s.linkableRevision(c, w.Revision)
 	if err != nil {
 		return page, err
 	}
@@ -36,7 +36,7 @@ func (s *server) statusPage(c *call) (page ui.Page, err error) {
 	}
 	page = ui.Status(w, d)
 	page.Unreachable = coverage.Unreachable()
-	page.Tasks, err = keptTasks(c, []apiv1.Workload{w}, func(w apiv1.Workload) string { return w.TaskID })
+	page.Tasks, err = linkableTasks(c, []apiv1.Workload{w}, func(w apiv1.Workload) string { return w.TaskID })
 	return page, err
 }
 
@@ -45,7 +45,9 @@ func (s *server) diagnoseWorkload(c *call, w apiv1.Workload, r *revision.Revisio
 	d := ui.Diagnosis{Account: w.Account, Troubles: s.troubles(c, w.Account, []apiv1.Object{w.Object})}
 	for _, config := range w.Configs {
 		if config.SupersededBy != "" {
-			d.Stale = append(d.Stale, apiv1.Object{Kind: string(manifest.KindOfArtifact(config.Type)), Namespace: w.Namespace, Name: config.Name})
+			d.Stale = append(d.Stale, apiv1.Object{
+				Kind: string(manifest.KindOfArtifact(config.Type)), Namespace: w.Namespace, Name: config.Name,
+			})
 		}
 	}
 	if !w.Edited {
@@ -54,7 +56,7 @@ func (s *server) diagnoseWorkload(c *call, w apiv1.Workload, r *revision.Revisio
 		}
 		return d, nil
 	}
-	deploy, err := s.keptRevision(c, w.TaskID)
+	deploy, err := s.linkableRevision(c, w.TaskID)
 	if deploy != nil && deploy.Application != "" && deploy.Outcome != apiv1.RevisionFailed {
 		d.EditedSince = new(deploy.API())
 	}
@@ -73,11 +75,14 @@ func (s *server) diagnoseRevision(c *call, r *revision.Revision) ui.Diagnosis {
 			workloads = append(workloads, o.Object)
 		}
 	}
-	if d.Troubles = s.troubles(c, r.Account, workloads); r.Partial || needsGoingBack(d.Troubles) {
+	d.Troubles = s.troubles(c, r.Account, workloads)
+	if r.Partial || needsGoingBack(d.Troubles) {
 		d.Good = s.replacedBy(c, r)
 	}
 	// After a later change, an undo could bring this very revision back.
-	later, err := s.Store.Revisions(c, store.RevisionFilter{Account: r.Account, Application: r.Application, After: r.ID, Limit: 1})
+	later, err := s.Store.Revisions(c, store.RevisionFilter{
+		Account: r.Account, Application: r.Application, After: r.ID, Limit: 1,
+	})
 	if err != nil || len(later) > 0 {
 		for i := range d.Troubles {
 			d.Troubles[i].Undoable = false
@@ -88,7 +93,9 @@ func (s *server) diagnoseRevision(c *call, r *revision.Revision) ui.Diagnosis {
 
 // needsGoingBack is false for a Job, which has run whatever is deployed next, and for an object that was not read.
 func needsGoingBack(troubles []ui.Trouble) bool {
-	return slices.ContainsFunc(troubles, func(t ui.Trouble) bool { return t.Health != "" && !manifest.Kind(t.Kind).Can(manifest.RunsOnce) })
+	return slices.ContainsFunc(troubles, func(t ui.Trouble) bool {
+		return t.Health != "" && !manifest.Kind(t.Kind).Can(manifest.RunsOnce)
+	})
 }
 
 // replacedBy returns the good revisions that a deploy replaced. There are none if it has been replaced in its turn.
@@ -136,11 +143,14 @@ func (s *server) troubleOf(c *call, o apiv1.Object, reading *orca.Reading) ui.Tr
 	t := ui.Trouble{Object: o, Health: apiv1.HealthStable, Undoable: generation > 1, Pods: orca.PodWarnings(c, reading, m)}
 	switch status := m.Status; {
 	case status.Failed.State:
-		t.Health, t.Message = apiv1.HealthFailed, status.Failed.Message
+		t.Health = apiv1.HealthFailed
+		t.Message = status.Failed.Message
 	case status.Paused.State:
-		t.Health, t.Message = apiv1.HealthPaused, cmp.Or(status.Paused.Message, status.Stable.Message)
+		t.Health = apiv1.HealthPaused
+		t.Message = cmp.Or(status.Paused.Message, status.Stable.Message)
 	case !status.Stable.State:
-		t.Health, t.Message = apiv1.HealthProgressing, status.Stable.Message
+		t.Health = apiv1.HealthProgressing
+		t.Message = status.Stable.Message
 	}
 	return t
 }

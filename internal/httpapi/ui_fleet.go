@@ -16,13 +16,17 @@ import (
 // placeQuery applies the filters on accounts and namespaces, so that a look at a few accounts has no others observed.
 func (c *call) placeQuery() fleet.Query {
 	namespace := c.filter("namespace")
-	return fleet.Query{Caller: c.caller, OnlyAccount: c.filter("account").Matches, OnlyNamespace: namespace.Matches, Namespace: namespace.Exact()}
+	return fleet.Query{
+		Caller: c.caller, OnlyAccount: c.filter("account").Matches,
+		OnlyNamespace: namespace.Matches, Namespace: namespace.Exact(),
+	}
 }
 
 // pageQuery adds the filter on applications. An exact one costs only that application's rows.
 func (c *call) pageQuery() fleet.Query {
 	q, application := c.placeQuery(), c.filter("application")
-	if q.Only = application.Matches; c.caller.CanApplication(application.Exact(), auth.Read) {
+	q.Only = application.Matches
+	if c.caller.CanApplication(application.Exact(), auth.Read) {
 		q.Application = application.Exact()
 	}
 	return q
@@ -44,12 +48,15 @@ func (s *server) matrixRows(c *call, visit func(fleet.Group) bool) ([]apiv1.Unre
 	if err != nil {
 		return nil, err
 	}
-	coverage, err := s.Fleet.Groups(c, c.pageQuery(), fleet.Rules{}, nil, func(g fleet.Group) bool { return !matrix.Lists(g) || visit(g) })
+	coverage, err := s.Fleet.Groups(c, c.pageQuery(), fleet.Rules{}, nil,
+		func(g fleet.Group) bool { return !matrix.Lists(g) || visit(g) })
 	return coverage.Unreachable(), err
 }
 
 func (s *server) group(c *call) (*fleet.Group, []apiv1.Unreachable, error) {
-	key := fleet.GroupKey{Application: c.query("application"), Kind: c.query("kind"), Name: c.query("name"), Namespace: c.query("in")}
+	key := fleet.GroupKey{
+		Application: c.query("application"), Kind: c.query("kind"), Name: c.query("name"), Namespace: c.query("in"),
+	}
 	q := c.placeQuery()
 	q.Application = key.Application
 	group, coverage, err := s.Fleet.Group(c, q, key)
@@ -71,7 +78,7 @@ func (s *server) workloadPage(c *call) (page ui.Page, err error) {
 		return page, err
 	}
 	page.Unreachable = unreachable
-	page.Tasks, err = keptTasks(c, group.Workloads, func(w apiv1.Workload) string { return w.TaskID })
+	page.Tasks, err = linkableTasks(c, group.Workloads, func(w apiv1.Workload) string { return w.TaskID })
 	return page, err
 }
 
@@ -84,7 +91,9 @@ func (s *server) workloadRows(c *call, visit func(fleet.Group) bool) ([]apiv1.Un
 }
 
 // eachRelease visits those of the accounts that follow one, which may be empty.
-func (s *server) eachRelease(c *call, account string, visit func(apiv1.Release) bool) (unreachable []apiv1.Unreachable, _ error) {
+func (s *server) eachRelease(
+	c *call, account string, visit func(apiv1.Release) bool,
+) (unreachable []apiv1.Unreachable, _ error) {
 	// The first batch is about a page. Whoever wants more may want them all.
 	const first, further = 250, 2000
 	after := &fleet.ReleaseKey{Account: account, Application: string(unicode.MaxRune)}
@@ -98,7 +107,8 @@ func (s *server) eachRelease(c *call, account string, visit func(apiv1.Release) 
 			if !visit(r) {
 				return unreachable, nil
 			}
-			after.Account, after.Application = r.Account, r.Application
+			after.Account = r.Account
+			after.Application = r.Application
 		}
 		if len(releases) < atOnce {
 			return unreachable, nil
@@ -125,9 +135,9 @@ func (s *server) releaseRows(c *call, visit func(apiv1.Release) bool) ([]apiv1.U
 	return s.eachRelease(c, "", func(r apiv1.Release) bool { return !grid.Lists(r) || visit(r) })
 }
 
-func (s *server) found(c *call) (list apiv1.List[apiv1.Workload], err error) {
+func (s *server) foundWorkloads(c *call) (list apiv1.List[apiv1.Workload], err error) {
 	image, config := c.filter("image"), c.filter("config")
-	asked := fleet.Question{RowText: ui.Telltale(image, config)}
+	asked := fleet.Question{RowText: ui.SearchText(image, config)}
 	if len(image) > 0 {
 		asked.OnlyImage = image.MatchesImage
 	}
@@ -141,15 +151,16 @@ func (s *server) found(c *call) (list apiv1.List[apiv1.Workload], err error) {
 }
 
 func (s *server) findPage(c *call) (ui.Page, error) {
-	list, err := s.found(c)
+	list, err := s.foundWorkloads(c)
 	page := ui.Find(list)
 	page.Unreachable = list.Unreachable
 	return page, err
 }
 
-func (s *server) compared(c *call) (list apiv1.List[apiv1.Drift], err error) {
+func (s *server) accountDifferences(c *call) (list apiv1.List[apiv1.Drift], err error) {
 	q := c.pageQuery()
-	q.Accounts, q.OnlyAccount = []string{c.query("from"), c.query("to")}, nil
+	q.Accounts = []string{c.query("from"), c.query("to")}
+	q.OnlyAccount = nil
 	if q.Accounts[0] == "" || q.Accounts[1] == "" || q.Accounts[0] == q.Accounts[1] {
 		return list, fault.New(fault.Invalid, "from and to must name two different accounts")
 	}
@@ -166,7 +177,7 @@ func (s *server) comparePage(c *call) (ui.Page, error) {
 	if err != nil || from == "" || to == "" || from == to {
 		return ui.Compare("", "", names, apiv1.List[apiv1.Drift]{}), err
 	}
-	list, err := s.compared(c)
+	list, err := s.accountDifferences(c)
 	page := ui.Compare(from, to, names, list)
 	page.Unreachable = list.Unreachable
 	return page, err

@@ -12,8 +12,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// keptTasks returns those of the items' tasks that have not been purged, and whose applications the caller may read.
-func keptTasks[T any](c *call, items []T, taskOf func(T) string) (map[string]bool, error) {
+// linkableTasks returns those of the items' tasks that have not been purged, and whose applications the caller may read.
+func linkableTasks[T any](c *call, items []T, taskOf func(T) string) (map[string]bool, error) {
 	var ids []string
 	for _, item := range items {
 		if id := taskOf(item); id != "" {
@@ -23,7 +23,9 @@ func keptTasks[T any](c *call, items []T, taskOf func(T) string) (map[string]boo
 	scopes, err := c.server.Store.TaskScopes(c, ids)
 	kept := map[string]bool{}
 	for id, applications := range scopes {
-		kept[id] = !slices.ContainsFunc(applications, func(name string) bool { return name != "" && !c.caller.CanApplication(name, auth.Read) })
+		kept[id] = !slices.ContainsFunc(applications, func(name string) bool {
+			return name != "" && !c.caller.CanApplication(name, auth.Read)
+		})
 	}
 	return kept, err
 }
@@ -31,7 +33,7 @@ func keptTasks[T any](c *call, items []T, taskOf func(T) string) (map[string]boo
 // filteredSight is sight within the page's filter on accounts, and another on applications.
 func (c *call) filteredSight(application ui.Filter) *store.Sight {
 	account := c.filter("account")
-	if len(account)+len(application) == 0 {
+	if len(account) == 0 && len(application) == 0 {
 		return c.sight()
 	}
 	return &store.Sight{
@@ -48,10 +50,15 @@ func (s *server) filteredArtifacts(c *call) (list apiv1.List[apiv1.Artifact], er
 		return list, err
 	}
 	name, application, namespace, user := c.filter("name"), c.filter("application"), c.filter("namespace"), c.filter("user")
-	f.Account, f.Application, f.User = "", "", ""
-	f.Name, f.Namespace, f.Sight = name.Exact(), namespace.Exact(), c.filteredSight(application)
+	f.Account = ""
+	f.Application = ""
+	f.User = ""
+	f.Name = name.Exact()
+	f.Namespace = namespace.Exact()
+	f.Sight = c.filteredSight(application)
 	return s.artifacts(c, f, func(a store.Artifact) bool {
-		return name.MatchesAny(a.Name, a.Reference()) && application.Matches(a.Application) && namespace.Matches(a.Namespace) && user.Matches(a.User)
+		return name.MatchesAny(a.Name, a.Reference()) && application.Matches(a.Application) &&
+			namespace.Matches(a.Namespace) && user.Matches(a.User)
 	})
 }
 
@@ -66,7 +73,7 @@ func (s *server) artifactsPage(c *call) (ui.Page, error) {
 		acct, err := s.Accounts.Get(account)
 		return err == nil && acct.CheckNamespace(namespace) == nil
 	})
-	page.Tasks, err = keptTasks(c, list.Items, taskOfArtifact)
+	page.Tasks, err = linkableTasks(c, list.Items, taskOfArtifact)
 	return page, err
 }
 
@@ -76,7 +83,7 @@ func (s *server) artifactPage(c *call) (ui.Page, error) {
 		return ui.Page{}, err
 	}
 	page := ui.Artifact(c.param("account"), c.param("name"), list.Items)
-	page.Tasks, err = keptTasks(c, list.Items, taskOfArtifact)
+	page.Tasks, err = linkableTasks(c, list.Items, taskOfArtifact)
 	return page, err
 }
 
@@ -86,9 +93,11 @@ func (s *server) filteredTasks(c *call) (list apiv1.List[apiv1.Task], err error)
 		return list, err
 	}
 	application, user := c.filter("application"), c.filter("user")
-	f.Account, f.User = "", ""
+	f.Account = ""
+	f.User = ""
 	// A task may have several applications, of which the filter need take only one.
-	f.Application, f.Sight = application.Exact(), c.filteredSight(nil)
+	f.Application = application.Exact()
+	f.Sight = c.filteredSight(nil)
 	if len(application) > 0 {
 		f.Only = application.Matches
 	}
@@ -107,8 +116,8 @@ func (s *server) tasksPage(c *call) (ui.Page, error) {
 	return ui.Tasks(list), err
 }
 
-// keptRevision returns nil for one that has been purged, or that the caller may not read.
-func (s *server) keptRevision(c *call, id string) (*revision.Revision, error) {
+// linkableRevision returns nil for one that has been purged, or that the caller may not read.
+func (s *server) linkableRevision(c *call, id string) (*revision.Revision, error) {
 	if id == "" {
 		return nil, nil
 	}
@@ -128,7 +137,7 @@ func (s *server) taskPage(c *call) (ui.Page, error) {
 	if err != nil {
 		return ui.Page{}, err
 	}
-	r, err := s.keptRevision(c, t.Revision)
+	r, err := s.linkableRevision(c, t.Revision)
 	if r == nil {
 		t.Revision = ""
 		return ui.Task(t, ui.Diagnosis{}), err
@@ -142,19 +151,20 @@ func (s *server) revisionPage(c *call) (page ui.Page, err error) {
 		return page, err
 	}
 	var view ui.RevisionView
-	against, others, err := s.comparables(c, r)
+	against, others, err := s.revisionsToCompare(c, r)
 	if err == nil {
 		view.RevisionDetail, err = s.History.Detail(c, r, against)
 	}
 	if err != nil {
 		return page, err
 	}
-	view.Diagnosis, view.Others = s.diagnoseRevision(c, r), others
+	view.Diagnosis = s.diagnoseRevision(c, r)
+	view.Others = others
 	if against != nil {
 		view.Against = new(against.API())
 	}
 	for _, id := range r.From {
-		source, err := s.keptRevision(c, id)
+		source, err := s.linkableRevision(c, id)
 		if err != nil {
 			return page, err
 		}
@@ -163,13 +173,15 @@ func (s *server) revisionPage(c *call) (page ui.Page, err error) {
 		}
 	}
 	page = ui.Revision(view)
-	page.Tasks, err = keptTasks(c, []apiv1.Revision{view.Revision}, func(r apiv1.Revision) string { return r.TaskID })
+	page.Tasks, err = linkableTasks(c, []apiv1.Revision{view.Revision}, func(r apiv1.Revision) string { return r.TaskID })
 	return page, err
 }
 
-// comparables returns what a deploy is compared with: the one that the query names, or else the one
+// revisionsToCompare returns what a deploy is compared with: the one that the query names, or else the one
 // that it replaced. Others are its neighbours in its account, and the application's newest in any.
-func (s *server) comparables(c *call, r *revision.Revision) (against *revision.Revision, others []apiv1.Revision, err error) {
+func (s *server) revisionsToCompare(c *call, r *revision.Revision) (
+	against *revision.Revision, others []apiv1.Revision, err error,
+) {
 	if id := c.query("diff"); id != "" {
 		if against, err = s.visibleRevision(c, id); err != nil {
 			return nil, nil, err
@@ -180,7 +192,10 @@ func (s *server) comparables(c *call, r *revision.Revision) (against *revision.R
 		return against, others, nil
 	}
 	for _, f := range []store.RevisionFilter{{Account: r.Account, Before: r.ID}, {Account: r.Account}, {}} {
-		f.Application, f.Deploys, f.Sight, f.Limit = r.Application, true, c.sight(), 15
+		f.Application = r.Application
+		f.Deploys = true
+		f.Sight = c.sight()
+		f.Limit = 15
 		deploys, err := history.List(c, s.Store, f)
 		if err != nil {
 			return nil, nil, err
@@ -190,7 +205,8 @@ func (s *server) comparables(c *call, r *revision.Revision) (against *revision.R
 			if listed || other.ID == r.ID || other.Application != r.Application || !c.seesRevision(other) {
 				continue
 			}
-			if others = append(others, other.API()); against == nil && f.Before != "" && other.Overlaps(r) {
+			others = append(others, other.API())
+			if against == nil && f.Before != "" && other.Overlaps(r) {
 				against = other
 			}
 		}

@@ -38,7 +38,7 @@ type Desired struct {
 // Apply returns the write that makes live, which is nil if there is none, what d
 // says. It returns nil if nothing would change.
 func Apply(d Desired, live *manifest.Object) (*Write, error) {
-	a := newApplication(d, live)
+	a := newApplyDecision(d, live)
 	// Folding in a Secret's stringData would hide that it has the wrong type.
 	if !a.unchanged && (live != nil || a.Strategy.isServerSide()) {
 		if err := checkTypes(d.Target.Resource.GroupVersionKind, d.Object); err != nil {
@@ -77,7 +77,8 @@ func ApplyMetadata(d Desired, live *manifest.Object) *Write {
 	}
 	wanted := withOwnMetadata(live)
 	for _, path := range openMaps {
-		merged := new(merger).value(place{open: true}, valueAt(before, path), valueAt(want.Object, path), valueAt(live.Object, path))
+		merged := new(merger).value(place{open: true}, valueAt(before, path), valueAt(want.Object, path),
+			valueAt(live.Object, path))
 		manifest.Map(wanted.Object, "metadata")[path[1]] = merged
 	}
 	wanted = withOwnMetadata(wanted)
@@ -98,7 +99,7 @@ func DropsReplicas(d Desired, live *manifest.Object) bool {
 		return false
 	}
 	d.KeepReplicas = false
-	a := newApplication(d, live)
+	a := newApplyDecision(d, live)
 	return !a.KeepReplicas && valueAt(a.before(), replicasPath) != nil
 }
 
@@ -120,8 +121,8 @@ func (d Desired) addNotes(obj *manifest.Object) {
 	}
 }
 
-// application is the applying of one manifest to one object.
-type application struct {
+// applyDecision holds what decides how one manifest is applied to one object.
+type applyDecision struct {
 	Desired
 	live *manifest.Object
 	// recorded is the manifest in live's record, or nil.
@@ -134,8 +135,8 @@ type application struct {
 	managers managers
 }
 
-func newApplication(d Desired, live *manifest.Object) *application {
-	a := &application{Desired: d, live: live}
+func newApplyDecision(d Desired, live *manifest.Object) *applyDecision {
+	a := &applyDecision{Desired: d, live: live}
 	text := lastAppliedText(a.Object)
 	fits := recordFits(d.Object, text)
 	if a.Strategy == ClientSide && !fits {
@@ -156,7 +157,8 @@ func newApplication(d Desired, live *manifest.Object) *application {
 	switch noted := manifest.Annotation(live, manifest.AppliedDigest); {
 	case a.recorded != nil && a.record != "":
 		// Another program may have spelt the same manifest otherwise.
-		if a.unchanged = equal(a.recorded.Object, a.Object.Object); a.unchanged {
+		a.unchanged = equal(a.recorded.Object, a.Object.Object)
+		if a.unchanged {
 			a.record = manifest.Annotation(live, manifest.LastApplied)
 		}
 	case !hasRecord(live) && a.digest != "":
@@ -171,7 +173,7 @@ func newApplication(d Desired, live *manifest.Object) *application {
 	return a
 }
 
-func (a *application) create() *Write {
+func (a *applyDecision) create() *Write {
 	w := &Write{Target: a.Target, given: a.Object, wanted: withOwnMetadata(a.Object), how: sender.createIfMissing}
 	a.remember(w.wanted)
 	switch a.Strategy {
@@ -186,7 +188,7 @@ func (a *application) create() *Write {
 	return w
 }
 
-func (a *application) update() *Write {
+func (a *applyDecision) update() *Write {
 	before := a.before()
 	handOver := a.KeepReplicas && valueAt(before, replicasPath) != nil
 	if handOver {
@@ -203,7 +205,7 @@ func (a *application) update() *Write {
 			return nil
 		}
 	}
-	wanted, beyondServer := a.merge(before, managersOf(a.live, a.recorded != nil).owners())
+	wanted, needsPatch := a.merge(before, managersOf(a.live, a.recorded != nil).owners())
 	if needsNoWrite(wanted) {
 		return nil
 	}
@@ -212,22 +214,25 @@ func (a *application) update() *Write {
 	a.remember(wanted)
 	switch a.Strategy {
 	case ClientSide:
-		w.opts.Manager, w.how = clientSideManager, sender.patch
+		w.opts.Manager = clientSideManager
+		w.how = sender.patch
 	case Replace:
-		w.opts.Manager, w.how = replaceManager, sender.replace
+		w.opts.Manager = replaceManager
+		w.how = sender.replace
 	default:
-		a.onServer(w, handOver || beyondServer || hasRecord(a.live) || a.managers.updaters.Len() > 0)
+		a.onServer(w, handOver || needsPatch || hasRecord(a.live) || a.managers.updaters.Len() > 0)
 	}
 	return w
 }
 
 // merge returns the object as the apply is to leave it, and whether the server's
 // own apply would fall short of that.
-func (a *application) merge(before map[string]any, o owners) (wanted *manifest.Object, beyondServer bool) {
+func (a *applyDecision) merge(before map[string]any, o owners) (wanted *manifest.Object, needsPatch bool) {
 	m := &merger{unchanged: a.unchanged, exact: a.Strategy == Replace, isPod: a.Target.Resource.Wire() == manifest.Pod}
 	at := place{shape: shapeOf(a.Target.Resource.GroupVersionKind), owners: o}
 	if a.Strategy.isServerSide() && len(managedEntries(a.live)) > 0 {
-		at.managed, at.theirs = a.managers.all, a.managers.theirs
+		at.managed = a.managers.all
+		at.theirs = a.managers.theirs
 	}
 	wanted = withOwnMetadata(&manifest.Object{Object: m.object(at, before, a.want().Object, a.live.Object)})
 	keepNotes(wanted, a.live)
@@ -235,11 +240,11 @@ func (a *application) merge(before map[string]any, o owners) (wanted *manifest.O
 	if a.record != "" {
 		manifest.Annotate(wanted, manifest.LastApplied, a.record)
 	}
-	return wanted, m.beyondServer
+	return wanted, m.needsPatch
 }
 
 // remember has obj say which manifest it was applied from.
-func (a *application) remember(obj *manifest.Object) {
+func (a *applyDecision) remember(obj *manifest.Object) {
 	switch {
 	case a.record != "":
 		manifest.Annotate(obj, manifest.LastApplied, a.record)
@@ -251,7 +256,7 @@ func (a *application) remember(obj *manifest.Object) {
 }
 
 // want returns the manifest in the form that the server would store.
-func (a *application) want() *manifest.Object {
+func (a *applyDecision) want() *manifest.Object {
 	// Unless stringData is folded in, it always differs from what is live, and a
 	// key that leaves it is never removed.
 	want := withOwnMetadata(manifest.AsStored(a.Object))
@@ -263,7 +268,7 @@ func (a *application) want() *manifest.Object {
 }
 
 // before returns the fields that go from the object if the manifest lacks them.
-func (a *application) before() map[string]any {
+func (a *applyDecision) before() map[string]any {
 	var before map[string]any
 	switch {
 	case a.Strategy == Replace:

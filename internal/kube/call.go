@@ -95,7 +95,7 @@ func (c *Client) do(ctx context.Context, req call) error {
 		}
 		c.opts.Observe(req.method, observed(status), time.Since(started))
 		c.silence.record(status != 0, started, c.opts.RetryFor)
-		c.haste.record(status != 0)
+		c.fastReads.record(status != 0)
 		// A 401 makes the transport fetch new credentials for the next call.
 		if refreshed || status != http.StatusUnauthorized {
 			return err
@@ -144,7 +144,7 @@ func (c *Client) exchange(ctx context.Context, req call) (status int, err error)
 	status = response.StatusCode
 	req.passOnWarnings(ctx, response.Header)
 	if response.Request.Method != req.method {
-		return status, strangeAnswer(errors.New("the write was redirected, and became a read"))
+		return status, unexpectedAnswer(errors.New("the write was redirected, and became a read"))
 	}
 	if !succeeded(status) {
 		return status, req.refusal(response)
@@ -162,7 +162,7 @@ func (c *Client) exchange(ctx context.Context, req call) (status int, err error)
 	case body.failure != nil:
 		return 0, noAnswer(body.failure)
 	}
-	return status, strangeAnswer(err)
+	return status, unexpectedAnswer(err)
 }
 
 // watchedReader tells a broken connection from a body that makes no sense.

@@ -56,7 +56,7 @@ type Client struct {
 	lists     slots
 	served    served
 	silence   silence
-	haste     haste
+	fastReads fastReads
 	identity  identity
 	version   serverVersion
 	viewpoint func() any

@@ -70,7 +70,8 @@ func (s *served) store(snap *snapshot) {
 // discover returns a snapshot that was asked for after notBefore.
 func (c *Client) discover(ctx context.Context, notBefore time.Time) (snap *snapshot, err error) {
 	err = c.Retry(ctx, func() (err error) {
-		if snap = c.served.cached(notBefore); snap == nil {
+		snap = c.served.cached(notBefore)
+		if snap == nil {
 			snap, err = c.fetchSnapshot(ctx)
 		}
 		return err
@@ -87,16 +88,17 @@ func (c *Client) notServed(ctx context.Context, r Resource, subresource string) 
 		return false
 	}
 	snap, err := c.fetchSnapshot(ctx)
-	return err == nil && !snap.doubts(r.Group) && !snap.paths[path.Join(r.GroupVersion().String(), r.Resource, subresource)]
+	return err == nil && !snap.isUnknown(r.Group) && !snap.paths[path.Join(r.GroupVersion().String(), r.Resource, subresource)]
 }
 
-// doubts reports whether the group may have kinds that the snapshot lacks.
-func (s *snapshot) doubts(group string) bool {
+// isUnknown reports whether the group may have kinds that the snapshot lacks.
+func (s *snapshot) isUnknown(group string) bool {
 	return slices.ContainsFunc(s.unknown, func(g UnknownGroup) bool { return g.Name == group })
 }
 
 func (c *Client) groupNotAnswering(group string) error {
-	return fault.New(fault.Unavailable, "the API group %s of account %s is not answering", cmp.Or(group, "core"), c.opts.Account)
+	return fault.New(fault.Unavailable, "the API group %s of account %s is not answering",
+		cmp.Or(group, "core"), c.opts.Account)
 }
 
 func (s *snapshot) find(match func(Resource) bool) (Resource, bool) {
@@ -136,14 +138,15 @@ func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Reso
 	if err != nil || !r.Empty() {
 		return r, err
 	}
-	if snap.doubts(gvk.Group) {
+	if snap.isUnknown(gvk.Group) {
 		return r, c.groupNotAnswering(gvk.Group)
 	}
 	advice := "check the spelling, or deploy its CustomResourceDefinition first"
 	if other, ok := snap.find(func(r Resource) bool { return r.Wire().Is(kind) }); ok {
 		advice = fmt.Sprintf("use kind %s of %s", other.Kind, other.GroupVersion())
 	}
-	return r, fault.New(fault.NotFound, "account %s does not serve kind %s of %s: %s", c.opts.Account, gvk.Kind, gvk.GroupVersion(), advice)
+	return r, fault.New(fault.NotFound, "account %s does not serve kind %s of %s: %s",
+		c.opts.Account, gvk.Kind, gvk.GroupVersion(), advice)
 }
 
 // ResolveKind returns the preferred resource for a kind as a user names it. A

@@ -69,6 +69,11 @@ func Status(err error) int { return failureOf(err).status }
 // Denied reports whether err is the API server's own 403, and not a gateway's.
 func Denied(err error) bool { return Status(err) == http.StatusForbidden && failureOf(err).fromServer }
 
+// forbiddenOrNotFound reports whether the cluster answered, and will not give what was asked for.
+func forbiddenOrNotFound(err error) bool {
+	return Status(err) == http.StatusForbidden || Status(err) == http.StatusNotFound
+}
+
 // Refused reports whether err proves that a write had no effect. After any
 // other error, it may have had one.
 func Refused(err error) bool { return failureOf(err).refused }
@@ -81,8 +86,8 @@ func noAnswer(cause error) error {
 	return fault.Wrap(fault.Unavailable, &callError{text: cause.Error(), cause: cause, temporary: !untrusted})
 }
 
-// strangeAnswer is a success that is not what was asked for, such as a login page.
-func strangeAnswer(why error) error {
+// unexpectedAnswer is a success that is not what was asked for, such as a login page.
+func unexpectedAnswer(why error) error {
 	return fault.Wrap(fault.Unavailable, &callError{text: "the answer is not an API server's: " + why.Error(), temporary: true})
 }
 
@@ -104,7 +109,9 @@ func (c *Client) changedError(action string, t Target) error {
 
 // statusError lets apimachinery's checks, such as IsAlreadyExists, see an error.
 func statusError(status int32, reason metav1.StatusReason, text string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: status, Reason: reason, Message: text}}
+	return &apierrors.StatusError{
+		ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: status, Reason: reason, Message: text},
+	}
 }
 
 // refusal turns an answer other than a success into an error.

@@ -56,7 +56,7 @@ func TestOnlyTemporaryFaultsAreRetried(t *testing.T) {
 	}{
 		"lost connection":       {noAnswer(io.ErrUnexpectedEOF), fault.Unavailable, true, false},
 		"untrusted certificate": {noAnswer(&tls.CertificateVerificationError{Err: io.EOF}), fault.Unavailable, false, false},
-		"login page":            {strangeAnswer(errNotAList), fault.Unavailable, true, false},
+		"login page":            {unexpectedAnswer(errNotAList), fault.Unavailable, true, false},
 		"forbidden":             {req.refusedWith(saying(403, "")), fault.Forbidden, false, true},
 		"gateway's 403":         {req.answered(403, "no"), fault.Forbidden, false, true},
 		"no such object":        {req.refusedWith(missing("configmaps", "prefs")), fault.NotFound, false, true},

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -21,70 +20,54 @@ const (
 
 // identity caches the answer to Client.Identity.
 type identity struct {
+	reads safe.Flight[string]
+
 	mu      sync.Mutex
 	uid     string
 	expires time.Time
-	// reading is nil unless a read is under way, and is closed when it ends.
-	reading chan struct{}
 }
 
 // Identity returns what tells this cluster from every other, whatever its URL:
 // the UID of its kube-system namespace. It is "" if that cannot be read.
 func (c *Client) Identity(ctx context.Context) string {
-	id := &c.identity
-	id.mu.Lock()
-	if id.reading == nil && time.Now().After(id.expires) {
-		id.reading = make(chan struct{})
-		safe.Go(c.readIdentity)
+	uid, fresh := c.identity.cached()
+	if !fresh {
+		uid, _ = c.identity.reads.Do(ctx, "", c.readIdentity)
 	}
-	reading := id.reading
-	id.mu.Unlock()
-
-	if reading != nil {
-		select {
-		case <-reading:
-		case <-ctx.Done():
-			return ""
-		}
-	}
-	id.mu.Lock()
-	defer id.mu.Unlock()
-	return id.uid
+	return uid
 }
 
 // SameCluster reports whether two clients are known to lead to one cluster. It makes no call.
 func (c *Client) SameCluster(other *Client) bool {
-	uid := c.identity.known()
-	return c.Server() == other.Server() || uid != "" && uid == other.identity.known()
+	ours, _ := c.identity.cached()
+	theirs, _ := other.identity.cached()
+	return c.Server() == other.Server() || ours != "" && ours == theirs
 }
 
-func (id *identity) known() string {
+func (id *identity) cached() (uid string, fresh bool) {
 	id.mu.Lock()
 	defer id.mu.Unlock()
-	return id.uid
+	return id.uid, time.Now().Before(id.expires)
 }
 
 // readIdentity serves every waiting caller, so it runs under the context of none.
-func (c *Client) readIdentity() {
-	uid, life := "", identityFailureLife
-	defer func() {
-		id := &c.identity
-		id.mu.Lock()
-		defer id.mu.Unlock()
-		id.uid = uid
-		id.expires = time.Now().Add(life)
-		close(id.reading)
-		id.reading = nil
-	}()
-
+func (c *Client) readIdentity(context.Context) (string, error) {
+	// Another read may have ended since the caller looked.
+	if uid, fresh := c.identity.cached(); fresh {
+		return uid, nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), identityTimeout)
 	defer cancel()
 	namespace, err := c.getOnce(ctx, Builtin(manifest.Namespace).At("", metav1.NamespaceSystem))
-	switch {
-	case err == nil:
+	uid, life := "", identityLife
+	if err == nil {
 		uid = string(namespace.GetUID())
-		life = identityLife
-	case Status(err) == http.StatusForbidden, Status(err) == http.StatusNotFound:
-		life = identityLife
+	} else if !forbiddenOrNotFound(err) {
+		life = identityFailureLife
 	}
+	c.identity.mu.Lock()
+	defer c.identity.mu.Unlock()
+	c.identity.uid = uid
+	c.identity.expires = time.Now().Add(life)
+	return uid, nil
 }

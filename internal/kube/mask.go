@@ -87,7 +87,8 @@ func addSpellings(spellings sets.Set[string], value string) {
 	// A header cannot hold a line break, so a warning may have the lines apart.
 	const shortestLine = 8
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= shortestLine {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestLine {
 			spellings.Insert(line)
 		}
 	}

@@ -18,8 +18,8 @@ type merger struct {
 	exact bool
 	// isPod says that the object is a Pod, whose containers keep their defaults for life.
 	isPod bool
-	// beyondServer is set once the merge has done what a server-side apply cannot.
-	beyondServer bool
+	// needsPatch is set once the merge has done what a server-side apply cannot.
+	needsPatch bool
 }
 
 // place is where in an object the merge is.
@@ -124,7 +124,7 @@ func (m *merger) object(at place, before, want, live map[string]any) map[string]
 			delete(merged, name)
 			// The server would leave the defaults of what was applied as {}, and make
 			// null of what is applied so now.
-			m.beyondServer = m.beyondServer || at.managed.isWhole() || want != nil && len(want) == 0
+			m.needsPatch = m.needsPatch || at.managed.isWhole() || want != nil && len(want) == 0
 		}
 	}
 	for name := range want {
@@ -141,7 +141,7 @@ func (m *merger) object(at place, before, want, live map[string]any) map[string]
 	for _, name := range outdatedFields(at.shape, want, live, merged) {
 		if merged[name] != nil && want[name] == nil {
 			delete(merged, name)
-			m.beyondServer = true
+			m.needsPatch = true
 		}
 	}
 	return merged
@@ -196,7 +196,7 @@ func (m *merger) keyedList(at place, keys []string, before, want, live []any) []
 	for _, entry := range live {
 		id := entryID(entry, keys)
 		if len(liveByID[id]) > 1 {
-			m.beyondServer = true
+			m.needsPatch = true
 		}
 		if len(wantByID[id]) == 0 {
 			if len(beforeByID[id]) == 0 {
@@ -215,7 +215,7 @@ func (m *merger) keyedList(at place, keys []string, before, want, live []any) []
 
 	if want != nil && len(want) == 0 && len(live) > 0 {
 		// The server would make null of it.
-		m.beyondServer = true
+		m.needsPatch = true
 	}
 	merged := append([]any{}, first...)
 	seen := map[string]int{}

@@ -141,25 +141,27 @@ func pathsReadBy(patch any, live *manifest.Object) (paths [][]string) {
 	return paths
 }
 
+type metaLookup = strategicpatch.LookupPatchMeta
+
 // lenientMeta treats a field that this build's Kubernetes types lack as plain
 // JSON, so that a cluster newer than the service can still be deployed to.
 type lenientMeta struct{ strategicpatch.LookupPatchMeta }
 
-func (m lenientMeta) LookupPatchMetadataForStruct(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+func (m lenientMeta) LookupPatchMetadataForStruct(key string) (metaLookup, strategicpatch.PatchMeta, error) {
 	if m.LookupPatchMeta == nil {
 		return m, strategicpatch.PatchMeta{}, nil
 	}
 	return lenient(m.LookupPatchMeta.LookupPatchMetadataForStruct(key))
 }
 
-func (m lenientMeta) LookupPatchMetadataForSlice(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+func (m lenientMeta) LookupPatchMetadataForSlice(key string) (metaLookup, strategicpatch.PatchMeta, error) {
 	if m.LookupPatchMeta == nil {
 		return m, strategicpatch.PatchMeta{}, nil
 	}
 	return lenient(m.LookupPatchMeta.LookupPatchMetadataForSlice(key))
 }
 
-func lenient(inner strategicpatch.LookupPatchMeta, meta strategicpatch.PatchMeta, err error) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+func lenient(inner metaLookup, meta strategicpatch.PatchMeta, err error) (metaLookup, strategicpatch.PatchMeta, error) {
 	if err != nil && strings.Contains(err.Error(), "unable to find api field") {
 		return lenientMeta{}, strategicpatch.PatchMeta{}, nil
 	}

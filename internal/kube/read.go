@@ -87,7 +87,9 @@ func (c *Client) Log(ctx context.Context, pod Target, container string) (log []b
 	const limit = 64 << 20
 	url := c.url(pod, "log").Param("container", container).Param("limitBytes", strconv.Itoa(limit))
 	err = c.Retry(ctx, func() error {
-		return c.send(ctx, "read the log of", call{method: http.MethodGet, url: url, target: pod, accept: "*/*", read: readAll(&log)})
+		return c.send(ctx, "read the log of", call{
+			method: http.MethodGet, url: url, target: pod, accept: "*/*", read: readAll(&log),
+		})
 	})
 	return log, err
 }

@@ -40,7 +40,7 @@ func (c *Client) User(ctx context.Context) (string, error) {
 	}
 	// Retries would take the 404 of an older cluster for a gateway's.
 	err := c.review(WithPatience(ctx, 0), "/apis/authentication.k8s.io/v1/selfsubjectreviews", struct{}{}, &answer)
-	if status := Status(err); status == http.StatusForbidden || status == http.StatusNotFound {
+	if forbiddenOrNotFound(err) {
 		return "", nil
 	}
 	return answer.Status.UserInfo.Username, err

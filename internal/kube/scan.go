@@ -44,14 +44,20 @@ func (c *Client) Scan(ctx context.Context, s Stream, visit func(*manifest.Lazy))
 	const pageSize = 500
 	for token := ""; ; {
 		page, err := c.scanPage(ctx, s, pageSize, token, visit)
-		if token = page.Continue; err != nil || token == "" {
+		token = page.Continue
+		if err != nil || token == "" {
 			return page.ResourceVersion, err
 		}
 	}
 }
 
-func (c *Client) scanPage(ctx context.Context, s Stream, size int, token string, visit func(*manifest.Lazy)) (page metav1.ListMeta, err error) {
-	req := call{method: http.MethodGet, url: c.pageURL(s.target(), s.Selector, size, token), target: s.target(), accept: s.accept("PartialObjectMetadataList")}
+func (c *Client) scanPage(
+	ctx context.Context, s Stream, size int, token string, visit func(*manifest.Lazy),
+) (page metav1.ListMeta, err error) {
+	req := call{
+		method: http.MethodGet, url: c.pageURL(s.target(), s.Selector, size, token),
+		target: s.target(), accept: s.accept("PartialObjectMetadataList"),
+	}
 	req.read = func(body io.Reader) error {
 		decoder, hasItems := manifest.NewDecoder(body), false
 		err := manifest.ReadMembers(decoder, func(name string) error {
@@ -105,7 +111,8 @@ var ErrRestored = errors.New("the cluster has been restored to an earlier state"
 // CheckResume fails unless a watch may go on from a version. A watch itself would say
 // nothing of a restore.
 func (c *Client) CheckResume(ctx context.Context, s Stream, version string) error {
-	s.MetadataOnly, s.Selector = true, Selector{}
+	s.MetadataOnly = true
+	s.Selector = Selector{}
 	page, err := c.scanPage(ctx, s, 1, "", func(*manifest.Lazy) {})
 	if err != nil {
 		return err
@@ -113,34 +120,6 @@ func (c *Client) CheckResume(ctx context.Context, s Stream, version string) erro
 	order, err := resourceversion.CompareResourceVersion(version, page.ResourceVersion)
 	if err == nil && order > 0 {
 		return ErrRestored
-	}
-	return err
-}
-
-// Greet makes one small call, and fails if the API server is not answering. The
-// calls that follow share its connection, where each would have opened its own.
-func (c *Client) Greet(ctx context.Context) error {
-	var answer []byte
-	err := c.do(ctx, call{method: http.MethodGet, url: c.urls.Get().AbsPath("/version"), read: readAll(&answer)})
-	if status := Status(err); err != nil && status != http.StatusForbidden && status != http.StatusNotFound {
-		return err
-	}
-	c.version.noteGreeting(answer)
-	return c.refuseAnonymous(ctx)
-}
-
-// refuseAnonymous fails for a client that sends no credentials to a cluster that wants some.
-// Anybody may read the version, and a proxy may log in on the client's behalf, so it asks for more.
-func (c *Client) refuseAnonymous(ctx context.Context) error {
-	hasCredentials := c.config.BearerToken != "" || c.config.BearerTokenFile != "" || c.config.Username != "" ||
-		c.config.CertFile != "" || len(c.config.CertData) > 0 || c.config.ExecProvider != nil || c.config.WrapTransport != nil
-	if hasCredentials {
-		return nil
-	}
-	var answer []byte
-	err := c.do(ctx, call{method: http.MethodGet, url: c.urls.Get().AbsPath("/api"), read: readAll(&answer)})
-	if Denied(err) {
-		return fmt.Errorf("%w: the kubeconfig has none, and the cluster refuses an anonymous user", ErrNoCredentials)
 	}
 	return err
 }

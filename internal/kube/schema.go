@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -89,9 +90,7 @@ func fieldsOf(t reflect.Type) map[string]shape {
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct {
-			for inner, s := range fieldsOf(field.Type) {
-				fields[inner] = s
-			}
+			maps.Copy(fields, fieldsOf(field.Type))
 			continue
 		}
 		strategy := field.Tag.Get("patchStrategy")

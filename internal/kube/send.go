@@ -85,7 +85,9 @@ type patchBuilder func(current *manifest.Object, try int) []step
 
 // whileUnchanged sends the JSON patch that build makes. If a precondition fails
 // though nothing that matters has changed, it sends the patch for the next try.
-func (s sender) whileUnchanged(ctx context.Context, current *manifest.Object, guarded [][]string, build patchBuilder) (*manifest.Object, error) {
+func (s sender) whileUnchanged(
+	ctx context.Context, current *manifest.Object, guarded [][]string, build patchBuilder,
+) (*manifest.Object, error) {
 	const tries = 6
 	action := "patch"
 	if s.given != nil {

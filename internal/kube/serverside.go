@@ -29,11 +29,12 @@ type serverSideApply struct {
 }
 
 // onServer makes w a server-side apply.
-func (a *application) onServer(w *Write, asPatch bool) {
+func (a *applyDecision) onServer(w *Write, asPatch bool) {
 	w.serverSide = &serverSideApply{a.want(), a.managers, a.Strategy == ServerSideForced}
 	// A note that an apply leaves out would be removed.
 	keepNotes(w.serverSide.manifest, w.wanted)
-	w.opts.Manager, w.how = clientSideManager, sender.applyOnServer
+	w.opts.Manager = clientSideManager
+	w.how = sender.applyOnServer
 	if asPatch {
 		w.how = func(s sender, ctx context.Context) (*manifest.Object, error) { return s.applyAsPatch(ctx, s.live) }
 	}
@@ -48,7 +49,8 @@ func (s sender) sendApply(ctx context.Context, version string, force, dryRun boo
 		obj.SetUID(s.live.GetUID())
 	}
 	opts := WriteOptions{Manager: s.serverSide.managers.applier, dryRun: dryRun, force: force, mask: s.opts.mask}
-	return s.client.write(ctx, http.MethodPatch, "apply", s.Target, string(types.ApplyPatchType), manifest.Encode(obj.Object), opts)
+	return s.client.write(ctx, http.MethodPatch, "apply",
+		s.Target, string(types.ApplyPatchType), manifest.Encode(obj.Object), opts)
 }
 
 func (s sender) applyOnServer(ctx context.Context) (*manifest.Object, error) {
@@ -107,7 +109,8 @@ func (s sender) explainConflicts(err error) error {
 		failure.text = s.opts.mask(failure.text)
 	}
 	failure.text = cut(failure.text, longestMessage)
-	return fault.New(fault.Conflict, "apply %s in account %s: %w; %s", s.Target, s.client.opts.Account, &failure, conflictAdvice)
+	return fault.New(fault.Conflict, "apply %s in account %s: %w; %s",
+		s.Target, s.client.opts.Account, &failure, conflictAdvice)
 }
 
 // applyAsPatch starts from a reading of the object that is as good as live.

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -59,8 +58,7 @@ func (c *Client) probe(context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), min(probeTimeout, c.opts.Timeout))
 	defer cancel()
 	started := time.Now()
-	version := call{method: http.MethodGet, url: c.urls.Get().AbsPath("/version"), read: readAll(new([]byte))}
-	status, _ := c.exchange(ctx, version)
+	status, _ := c.exchange(ctx, c.versionCall(readAll(new([]byte))))
 	answered := status != 0
 	c.silence.record(answered, started, c.opts.RetryFor)
 	if !answered {

@@ -93,7 +93,8 @@ func groupVersionsOf(body []byte) (versions []*groupVersion, err error) {
 		Groups   []metav1.APIGroup
 		Versions []string
 	}
-	if json.Unmarshal(body, &root) != nil || !slices.Contains([]string{"APIGroupDiscoveryList", "APIGroupList", "APIVersions"}, root.Kind) {
+	kinds := []string{"APIGroupDiscoveryList", "APIGroupList", "APIVersions"}
+	if json.Unmarshal(body, &root) != nil || !slices.Contains(kinds, root.Kind) {
 		return nil, errNotDiscovery
 	}
 	_, resources, stale := discovery.SplitGroupsAndResources(apidiscovery.APIGroupDiscoveryList{Items: root.Items})

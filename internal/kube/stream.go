@@ -50,7 +50,10 @@ type Watch struct {
 
 // NewWatch readies a watch from a version. Apply must not keep its object.
 func (c *Client) NewWatch(ctx context.Context, s *Stream, version string, apply func(obj *manifest.Lazy, gone bool)) *Watch {
-	w := &Watch{client: c, stream: s, apply: apply, version: version, relistAt: time.Now().Add(relistAfter + rand.N(relistAfter))}
+	w := &Watch{
+		client: c, stream: s, apply: apply, version: version,
+		relistAt: time.Now().Add(relistAfter + rand.N(relistAfter)),
+	}
 	w.ctx, w.Stop = context.WithCancel(ctx)
 	return w
 }
@@ -76,7 +79,8 @@ func (w *Watch) end() {
 
 func (w *Watch) open() bool {
 	timeout, lasting := w.client.opts.Timeout, (shortestWatch + rand.N(shortestWatch)).Truncate(time.Second)
-	w.renewAt, w.overdue = time.Now().Add(lasting), safe.After(timeout, w.Stop)
+	w.renewAt = time.Now().Add(lasting)
+	w.overdue = safe.After(timeout, w.Stop)
 	var err error
 	if w.body, err = w.client.openWatch(w.ctx, *w.stream, w.version, lasting); err != nil {
 		w.version = ""
@@ -126,7 +130,8 @@ func (w *Watch) handle(line []byte) error {
 		obj.SetGroupVersionKind(w.stream.Resource.GroupVersionKind)
 		w.apply(obj, change == watch.Deleted)
 	}
-	if w.bookmarks = w.bookmarks || change == watch.Bookmark; w.bookmarks {
+	w.bookmarks = w.bookmarks || change == watch.Bookmark
+	if w.bookmarks {
 		w.overdue.Reset(longestSilence)
 	}
 	w.version = obj.GetResourceVersion()

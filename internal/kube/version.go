@@ -38,6 +38,22 @@ type serverVersion struct {
 	greeted time.Time
 }
 
+func (c *Client) versionCall(read func(io.Reader) error) call {
+	return call{method: http.MethodGet, url: c.urls.Get().AbsPath("/version"), read: read}
+}
+
+// Greet makes one small call, and fails if the API server is not answering. The
+// calls that follow share its connection, where each would have opened its own.
+func (c *Client) Greet(ctx context.Context) error {
+	var answer []byte
+	err := c.do(ctx, c.versionCall(readAll(&answer)))
+	if err != nil && !forbiddenOrNotFound(err) {
+		return err
+	}
+	c.version.noteGreeting(answer)
+	return nil
+}
+
 func (v *serverVersion) noteGreeting(answer []byte) {
 	var info version.Info
 	// A server may keep its version to itself.
@@ -70,8 +86,9 @@ func (c *Client) ValidationWarning(ctx context.Context) string {
 	if known == nil || known.AtLeast(firstValidating) {
 		return ""
 	}
-	return fmt.Sprintf("the cluster of account %s runs Kubernetes %s, which cannot validate fields, so a misspelt one is dropped in silence; "+
-		"validation needs %s or later", c.opts.Account, known, firstValidating)
+	return fmt.Sprintf("the cluster of account %s runs Kubernetes %s, which cannot validate fields, "+
+		"so a misspelt one is dropped in silence; validation needs %s or later",
+		c.opts.Account, known, firstValidating)
 }
 
 // readVersion serves every waiting caller, so it runs under the context of none.
@@ -79,13 +96,13 @@ func (c *Client) readVersion(context.Context) (*utilversion.Version, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
 	var told *utilversion.Version
-	_, err := c.exchange(ctx, call{method: http.MethodGet, url: c.urls.Get().AbsPath("/version"), read: func(body io.Reader) (err error) {
+	_, err := c.exchange(ctx, c.versionCall(func(body io.Reader) (err error) {
 		var info version.Info
 		if err = json.NewDecoder(io.LimitReader(body, 1<<20)).Decode(&info); err == nil {
 			told, err = utilversion.ParseGeneric(info.GitVersion)
 		}
 		return err
-	}})
+	}))
 
 	c.version.mu.Lock()
 	defer c.version.mu.Unlock()

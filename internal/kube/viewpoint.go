@@ -10,12 +10,14 @@ func (c *Client) Viewpoint() any { return c.viewpoint() }
 
 func (c *Client) findViewpoint() any {
 	cfg := c.config
-	if cfg.WrapTransport != nil && c.opts.Login == "" || cfg.Transport != nil || cfg.Dial != nil || cfg.Proxy != nil || cfg.AuthProvider != nil {
+	unknownLogin := cfg.WrapTransport != nil && c.opts.Login == "" || cfg.AuthProvider != nil
+	if unknownLogin || cfg.Transport != nil || cfg.Dial != nil || cfg.Proxy != nil {
 		return c
 	}
 	as := cfg.Impersonate
 	parts := []any{
-		c.opts.Login, cfg.Host, cfg.Username, cfg.Password, cfg.BearerToken, cfg.BearerTokenFile, as.UserName, as.UID, as.Groups, as.Extra,
+		c.opts.Login, cfg.Host, cfg.Username, cfg.Password, cfg.BearerToken, cfg.BearerTokenFile,
+		as.UserName, as.UID, as.Groups, as.Extra,
 		cfg.ServerName, fmt.Sprint(cfg.Insecure), cfg.CertFile, cfg.KeyFile, cfg.CAFile, cfg.CertData, cfg.KeyData, cfg.CAData,
 	}
 	if exec := cfg.ExecProvider; exec != nil {

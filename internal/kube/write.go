@@ -123,7 +123,9 @@ func preconditionFailed(err error) bool {
 }
 
 // write sends one body, and returns the object that the cluster answers with.
-func (c *Client) write(ctx context.Context, method, action string, t Target, contentType string, body []byte, opts WriteOptions) (*manifest.Object, error) {
+func (c *Client) write(
+	ctx context.Context, method, action string, t Target, contentType string, body []byte, opts WriteOptions,
+) (*manifest.Object, error) {
 	at := t
 	if method == http.MethodPost {
 		at.Name = ""

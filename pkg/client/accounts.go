@@ -59,5 +59,6 @@ func (c *Client) saveAccount(ctx context.Context, method string, account NewAcco
 // RemoveAccount deletes a stored account, and touches nothing in its cluster. Purge also deletes
 // its tasks, revisions and artifact records, which works too once the account has gone.
 func (c *Client) RemoveAccount(ctx context.Context, name string, purge bool) (apiv1.AccountRemoval, error) {
-	return call[apiv1.AccountRemoval](ctx, c, http.MethodDelete, route("v1", "accounts", name), params("purge", strconv.FormatBool(purge)), nil)
+	return call[apiv1.AccountRemoval](ctx, c, http.MethodDelete, route("v1", "accounts", name),
+		params("purge", strconv.FormatBool(purge)), nil)
 }

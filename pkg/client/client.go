@@ -156,7 +156,9 @@ func (c *Client) retry(ctx context.Context, method, target string, body []byte) 
 	}
 }
 
-func (c *Client) send(ctx context.Context, method, target string, body []byte) (reply []byte, retryAfter time.Duration, err error) {
+func (c *Client) send(
+	ctx context.Context, method, target string, body []byte,
+) (reply []byte, retryAfter time.Duration, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, 0, err
@@ -184,7 +186,10 @@ func (c *Client) send(ctx context.Context, method, target string, body []byte) (
 	refusal := &spinnaker.Error{}
 	if json.Unmarshal(reply, refusal) != nil || refusal.Message == "" {
 		// A proxy's page, or another program's.
-		refusal = &spinnaker.Error{Reason: http.StatusText(resp.StatusCode), Message: fmt.Sprintf("%s %s: %s", method, req.URL.Redacted(), resp.Status)}
+		refusal = &spinnaker.Error{
+			Reason:  http.StatusText(resp.StatusCode),
+			Message: fmt.Sprintf("%s %s: %s", method, req.URL.Redacted(), resp.Status),
+		}
 	}
 	if resp.StatusCode/100 == 3 && req.Header.Get("Authorization") != "" {
 		refusal.Message += "; a token is not sent across a redirect, so give the service's own URL"

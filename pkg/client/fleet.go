@@ -41,13 +41,13 @@ func (e *UnreachableError) Error() string {
 // Inventory lists the live top-level workloads. It pages as Tasks does, and may
 // end with an *UnreachableError.
 func (c *Client) Inventory(ctx context.Context, s Scope) iter.Seq2[apiv1.Workload, error] {
-	return items[apiv1.Workload](ctx, c, "/v1/inventory", s.query())
+	return c.FindWorkloads(ctx, s, WorkloadFilter{})
 }
 
 // Drift lists the workloads that differ between accounts, or are not as they
 // should be. It ends as Inventory does.
 func (c *Client) Drift(ctx context.Context, s Scope) iter.Seq2[apiv1.Drift, error] {
-	return items[apiv1.Drift](ctx, c, "/v1/drift", s.query())
+	return c.DriftBy(ctx, s, DriftRules{})
 }
 
 // Orphans lists the versions that are not current and that nothing uses. It ends
@@ -58,9 +58,7 @@ func (c *Client) Orphans(ctx context.Context, s Scope) iter.Seq2[apiv1.Artifact,
 
 // OrphansAndLeftovers is Orphans with the versions that a prune takes only on request.
 func (c *Client) OrphansAndLeftovers(ctx context.Context, s Scope) iter.Seq2[apiv1.Artifact, error] {
-	query := s.query()
-	query.Set("leftovers", "true")
-	return items[apiv1.Artifact](ctx, c, "/v1/orphans", query)
+	return items[apiv1.Artifact](ctx, c, "/v1/orphans", s.query("leftovers", "true"))
 }
 
 // Plan says what Deploy would do now, and writes nothing. An object that the

@@ -58,8 +58,8 @@ func (c *Client) passOn(warnings, except []string) {
 	}
 }
 
-// instant is empty for the zero time.
-func instant(t time.Time) string {
+// timeParam is empty for the zero time.
+func timeParam(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -85,7 +85,7 @@ type TaskFilter struct {
 func (c *Client) Tasks(ctx context.Context, f TaskFilter) iter.Seq2[apiv1.Task, error] {
 	return items[apiv1.Task](ctx, c, "/v1/tasks",
 		params("account", f.Account, "application", f.Application, "state", string(f.State), "requestId", f.RequestID,
-			"outcome", string(f.Outcome), "user", f.User, "image", f.Image, "since", instant(f.Since), "until", instant(f.Until)))
+			"outcome", string(f.Outcome), "user", f.User, "image", f.Image, "since", timeParam(f.Since), "until", timeParam(f.Until)))
 }
 
 // ArtifactFilter narrows Artifacts. An empty field matches everything.
@@ -107,8 +107,9 @@ type ArtifactFilter struct {
 // Artifacts lists the versions in the artifact store, and pages as Tasks does.
 func (c *Client) Artifacts(ctx context.Context, f ArtifactFilter) iter.Seq2[apiv1.Artifact, error] {
 	return items[apiv1.Artifact](ctx, c, "/v1/artifacts", params("account", f.Account, "namespace", f.Namespace,
-		"application", f.Application, "type", f.Type, "name", f.Name, "deleted", strconv.FormatBool(f.IncludeDeleted), "pageSize", largestPage,
-		"user", f.User, "since", instant(f.Since), "until", instant(f.Until)))
+		"application", f.Application, "type", f.Type, "name", f.Name,
+		"deleted", strconv.FormatBool(f.IncludeDeleted), "pageSize", largestPage,
+		"user", f.User, "since", timeParam(f.Since), "until", timeParam(f.Until)))
 }
 
 // ArtifactVersions returns one artifact's versions in an account, checked

@@ -69,7 +69,8 @@ func pauseOf(m spinnaker.Manifest) (at pause, paused bool) {
 	}
 	at = pause{text: "Paused until it is promoted"}
 	for _, condition := range r.Status.PauseConditions {
-		if at = r.pause(condition.Reason); !at.timed {
+		at = r.pause(condition.Reason)
+		if !at.timed {
 			break
 		}
 	}

@@ -32,13 +32,6 @@ func (c *Client) Revisions(ctx context.Context, f RevisionFilter) iter.Seq2[apiv
 	return items[apiv1.Revision](ctx, c, "/v1/revisions", query)
 }
 
-func timeParam(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339Nano)
-}
-
 // Revision returns one revision with its manifests. If diffFrom names another,
 // Diff leads from that one to this.
 func (c *Client) Revision(ctx context.Context, id, diffFrom string) (apiv1.RevisionDetail, error) {
@@ -116,9 +109,5 @@ func (c *Client) DeployRevision(ctx context.Context, req RevisionRequest) (*Resu
 // Releases lists what each account runs of the scope's application. If label is
 // set, that label of a workload names its release. It ends as Inventory does.
 func (c *Client) Releases(ctx context.Context, s Scope, label string) iter.Seq2[apiv1.Release, error] {
-	query := s.query()
-	if label != "" {
-		query.Set("label", label)
-	}
-	return items[apiv1.Release](ctx, c, "/v1/releases", query)
+	return items[apiv1.Release](ctx, c, "/v1/releases", s.query("label", label))
 }

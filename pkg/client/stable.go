@@ -21,8 +21,11 @@ func (c *Client) Manifest(ctx context.Context, account string, object apiv1.Obje
 	return c.manifest(ctx, account, object, params("includeWarnings", "true"))
 }
 
-func (c *Client) manifest(ctx context.Context, account string, object apiv1.Object, query url.Values) (spinnaker.Manifest, error) {
-	return get[spinnaker.Manifest](ctx, c, route("manifests", account, cmp.Or(object.Namespace, "_"), object.Kind+" "+object.Name), query)
+func (c *Client) manifest(
+	ctx context.Context, account string, object apiv1.Object, query url.Values,
+) (spinnaker.Manifest, error) {
+	return get[spinnaker.Manifest](ctx, c,
+		route("manifests", account, cmp.Or(object.Namespace, "_"), object.Kind+" "+object.Name), query)
 }
 
 // UnstableError holds the object that failed or, if the context ended first,
@@ -98,7 +101,9 @@ func (c *Client) waitStable(ctx context.Context, written *Result, observe func(s
 					held = append(held, m)
 				}
 			}
-			if before, read := last[object]; observe != nil && (!read || before.Status != m.Status || !slices.Equal(before.Warnings, m.Warnings)) {
+			before, read := last[object]
+			changed := !read || before.Status != m.Status || !slices.Equal(before.Warnings, m.Warnings)
+			if changed && observe != nil {
 				observe(m)
 			}
 			last[object] = m
@@ -110,7 +115,8 @@ func (c *Client) waitStable(ctx context.Context, written *Result, observe func(s
 				still = append(still, object)
 			}
 		}
-		if pending = still; len(pending) == 0 {
+		pending = still
+		if len(pending) == 0 {
 			return nil
 		}
 		if len(held) == len(pending) {

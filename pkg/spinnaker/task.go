@@ -18,7 +18,7 @@ type Task struct {
 }
 
 // TaskStatus says whether a task has ended, and how. Retryable is always
-// false, because passing faults are retried inside the task.
+// false, because temporary failures are retried inside the task.
 type TaskStatus struct {
 	Phase     string `json:"phase"`
 	Status    string `json:"status"`

@@ -37,7 +37,8 @@ func runOf(r apiv1.Running) run {
 // addRun counts pods that look the same together, and keeps those that serve first.
 func addRun(runs []run, more run) []run {
 	i := slices.IndexFunc(runs, func(r run) bool {
-		r.Pods, r.Ready = more.Pods, more.Ready
+		r.Pods = more.Pods
+		r.Ready = more.Ready
 		return r == more
 	})
 	if i < 0 {
@@ -71,7 +72,10 @@ type cell struct {
 }
 
 func newCell(w apiv1.Workload) cell {
-	c := cell{Account: w.Account, Object: w.Object, Health: w.Health, Wants: cmp.Or(w.Tag, "unknown"), Edited: w.Edited, PodsUnknown: w.RunningUnknown}
+	c := cell{
+		Account: w.Account, Object: w.Object, Health: w.Health, Wants: cmp.Or(w.Tag, "unknown"),
+		Edited: w.Edited, PodsUnknown: w.RunningUnknown,
+	}
 	c.note(w.Images, w.Configs)
 	for _, r := range w.Running {
 		c.Runs = addRun(c.Runs, runOf(r))

@@ -30,7 +30,8 @@ func ParseFilter(text string) (f Filter) {
 		text = strings.NewReplacer("“", `"`, "”", `"`).Replace(text)
 	}
 	for {
-		if text = strings.TrimLeft(text, separators); text == "" {
+		text = strings.TrimLeft(text, separators)
+		if text == "" {
 			return f
 		}
 		word, err := strconv.QuotedPrefix(text)
@@ -86,9 +87,9 @@ func (f Filter) MatchesConfig(c apiv1.Config) bool {
 	})
 }
 
-// Telltale returns a text that the index's row of every matching workload has, or "". That
+// SearchText returns a text that the index's row of every matching workload has, or "". That
 // search minds case, so the text is from a repository or a name, which have no capitals.
-func Telltale(image, config Filter) (text string) {
+func SearchText(image, config Filter) (text string) {
 	switch {
 	case len(config) == 1:
 		text = config[0].text

@@ -23,7 +23,8 @@ func taskLink(id string) string { return "/ui/tasks/" + url.PathEscape(id) }
 func revisionLink(id string) string { return "/ui/revisions/" + url.PathEscape(id) }
 
 func artifactLink(account, namespace, artifactType, name string) string {
-	return address(inAccount(account, "/artifacts/"+url.PathEscape(name)), url.Values{"namespace": {namespace}, "type": {artifactType}})
+	return address(inAccount(account, "/artifacts/"+url.PathEscape(name)),
+		url.Values{"namespace": {namespace}, "type": {artifactType}})
 }
 
 func objectQuery(o apiv1.Object) url.Values {

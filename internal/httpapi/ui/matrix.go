@@ -32,7 +32,10 @@ func newRow(g fleet.Group, cells []cell) row {
 	slices.SortStableFunc(cells, troubledFirst)
 	ranked := rank(releases)
 	shown := min(len(ranked), releasesShown)
-	return row{GroupKey: g.Key(), Owner: g.Workloads[0].Application, all: cells, Releases: ranked[:shown], MoreReleases: len(ranked) - shown}
+	return row{
+		GroupKey: g.Key(), Owner: g.Workloads[0].Application, all: cells,
+		Releases: ranked[:shown], MoreReleases: len(ranked) - shown,
+	}
 }
 
 // Link leads to the workload's own page, over the same accounts and namespaces.
@@ -53,7 +56,9 @@ type finding struct {
 func findings() []finding {
 	return []finding{
 		{Show: "drift", Label: "drifting", Tone: "warn", has: func(c cell) bool { return len(c.Drift) > 0 }},
-		{Show: "rollout", Label: "not rolled out", Tone: "warn", has: func(c cell) bool { return c.drifts(apiv1.RolloutUnfinished) }},
+		{Show: "rollout", Label: "not rolled out", Tone: "warn", has: func(c cell) bool {
+			return c.drifts(apiv1.RolloutUnfinished)
+		}},
 		{Show: "failed", Label: "failed", Tone: "bad", has: cell.failed},
 		{Show: "missing", Label: "missing config", Tone: "bad", has: func(c cell) bool { return c.Missing }},
 		{Show: "stale", Label: "on stale config", Tone: "warn", has: func(c cell) bool { return c.StaleConfig }},
@@ -82,7 +87,8 @@ func NewMatrix(query url.Values) (m *Matrix, err error) {
 	m = &Matrix{Findings: findings(), accounts: map[string]bool{}}
 	var known []string
 	for _, f := range m.Findings {
-		if known = append(known, f.Show); f.Show == query.Get("show") {
+		known = append(known, f.Show)
+		if f.Show == query.Get("show") {
 			m.shown = f.has
 		}
 	}
@@ -129,11 +135,13 @@ func (m *Matrix) Add(g fleet.Group) bool {
 
 // Page ends the adding.
 func (m *Matrix) Page() Page {
-	m.Accounts, m.Down = len(m.accounts), windowOn(m.listed, rowsPerPage, m.page)
+	m.Accounts = len(m.accounts)
+	m.Down = windowOn(m.listed, rowsPerPage, m.page)
 	m.Columns, m.Across = columnsOn(m.marked(), m.columnPage)
 	for i := range m.Rows {
 		r := &m.Rows[i]
-		r.Heads, r.Cells = i == 0 || m.Rows[i-1].Application != r.Application, make([][]cell, len(m.Columns))
+		r.Heads = i == 0 || m.Rows[i-1].Application != r.Application
+		r.Cells = make([][]cell, len(m.Columns))
 		for _, c := range r.all {
 			if column := slices.Index(m.Columns, c.Account); column >= 0 {
 				r.Cells[column] = append(r.Cells[column], c)

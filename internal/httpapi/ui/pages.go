@@ -41,10 +41,11 @@ func Workload(g fleet.Group, query url.Values) (Page, error) {
 		Owner    string
 		Accounts []string
 	}{rows, g, g.Workloads[0].Application, accounts}
-	return Page{template: "workload", section: "workloads", title: g.Name, data: data, subject: append([]string{"application"}, objectParameters...)}, err
+	subject := append([]string{"application"}, objectParameters...)
+	return Page{template: "workload", section: "workloads", title: g.Name, data: data, subject: subject}, err
 }
 
-// Status shows one workload in one account, with what ails it. Its Revision must be one that the viewer may read, or "".
+// Status shows one workload in one account, with what is wrong with it. Its Revision must be one that the viewer may read, or "".
 func Status(w apiv1.Workload, d Diagnosis) Page {
 	return Page{template: "status", section: "workloads", title: w.Name, subject: objectParameters, data: struct {
 		detail
@@ -121,13 +122,19 @@ type timeline struct {
 // Timeline shows what has happened to an application.
 func Timeline(application string, events apiv1.List[apiv1.Event]) Page {
 	data := timeline{List: events, Application: application}
-	return Page{template: "timeline", section: "workloads", title: "Timeline of " + application, subject: []string{"of"}, data: data}
+	return Page{
+		template: "timeline", section: "workloads", title: "Timeline of " + application,
+		subject: []string{"of"}, data: data,
+	}
 }
 
 // ObjectTimeline shows what has happened to one object.
 func ObjectTimeline(account string, o apiv1.Object, events apiv1.List[apiv1.Event]) Page {
 	data := timeline{List: events, Account: account, Object: o}
-	return Page{template: "timeline", section: "workloads", title: "Timeline of " + o.Name, subject: objectParameters, data: data}
+	return Page{
+		template: "timeline", section: "workloads", title: "Timeline of " + o.Name,
+		subject: objectParameters, data: data,
+	}
 }
 
 // Accounts shows how old each account's data is: those that cannot be read first, and then the oldest.
@@ -153,7 +160,8 @@ type artifactRow struct {
 func Artifacts(list apiv1.List[apiv1.Artifact], reaches func(account, namespace string) bool) Page {
 	rows := apiv1.List[artifactRow]{NextPageToken: list.NextPageToken}
 	for _, a := range list.Items {
-		rows.Items = append(rows.Items, artifactRow{a, a.DeletedAt.IsZero() && a.Live != apiv1.VersionGone && reaches(a.Account, a.Namespace)})
+		linked := a.DeletedAt.IsZero() && a.Live != apiv1.VersionGone && reaches(a.Account, a.Namespace)
+		rows.Items = append(rows.Items, artifactRow{a, linked})
 	}
 	return Page{template: "artifacts", section: "artifacts", title: "Artifacts", data: rows}
 }

@@ -29,7 +29,9 @@ func newReleaseCell(r apiv1.Release) *releaseCell {
 	worst := slices.MinFunc(r.Components, func(a, b apiv1.Component) int {
 		return slices.Index(worstFirst, a.Health) - slices.Index(worstFirst, b.Health)
 	})
-	c := &releaseCell{Mixed: r.Mixed, Labelled: r.Release != "", Health: worst.Health, Link: matrixLink(r.Application, r.Account)}
+	c := &releaseCell{
+		Mixed: r.Mixed, Labelled: r.Release != "", Health: worst.Health, Link: matrixLink(r.Application, r.Account),
+	}
 	if c.Health != apiv1.HealthStable {
 		c.Link = statusLink(r.Account, worst.Object)
 	}
@@ -42,10 +44,13 @@ func newReleaseCell(r apiv1.Release) *releaseCell {
 			c.Runs = addRun(c.Runs, run{Tag: cmp.Or(component.Release, component.Tag)})
 		}
 		for _, pods := range component.Running {
-			c.Runs = addRun(c.Runs, run{Tag: cmp.Or(pods.Release, pods.Tag), Disabled: pods.Disabled, Pods: pods.Pods, Ready: pods.Ready})
+			c.Runs = addRun(c.Runs, run{
+				Tag: cmp.Or(pods.Release, pods.Tag), Disabled: pods.Disabled, Pods: pods.Pods, Ready: pods.Ready,
+			})
 		}
 	}
-	if c.Name = cmp.Or(r.Release, strings.Join(tags, ", ")); r.Mixed {
+	c.Name = cmp.Or(r.Release, strings.Join(tags, ", "))
+	if r.Mixed {
 		c.Name = mixed
 	}
 	return c

@@ -54,7 +54,8 @@ func (d Diagnosis) Remedies() (remedies []remedy) {
 		add("Take back what was edited by hand", "rollback", "--app", r.Application, "--to", r.ID)
 	}
 	for _, r := range d.Good {
-		add("Go back to "+cmp.Or(r.Release, "the last good deploy")+", images and config together", "rollback", "--app", r.Application, "--to", r.ID)
+		add("Go back to "+cmp.Or(r.Release, "the last good deploy")+", images and config together",
+			"rollback", "--app", r.Application, "--to", r.ID)
 	}
 	for _, t := range d.Troubles {
 		// A paused Deployment refuses an undo.

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -89,7 +90,8 @@ func listed[T ~string](items []T) string {
 
 func objectName(o apiv1.Object) string { return o.Kind + "/" + o.Name }
 
-const workloadColumns = "account application namespace kind name health marks tag release pods ready wanted disabled images config deployedBy deployedAt"
+const workloadColumns = "account application namespace kind name health marks " +
+	"tag release pods ready wanted disabled images config deployedBy deployedAt"
 
 // workloadRows has a row for each thing that pods run, and one with no pods for a template that none has.
 func workloadRows(d detail) (rows [][]string) {
@@ -120,11 +122,16 @@ var (
 			return rows
 		},
 	}
-	ReleaseSheet = Sheet[apiv1.Release]{Name: "releases", partial: true, columns: "account application release mixed health readyPods",
+	ReleaseSheet = Sheet[apiv1.Release]{Name: "releases", partial: true,
+		columns: "account application release mixed health readyPods",
 		rows: func(r apiv1.Release) [][]string {
 			c := newReleaseCell(r)
 			pods := joined(c.Runs, func(r run) string {
-				return r.Tag + ": " + strconv.Itoa(r.Ready) + " of " + strconv.Itoa(r.Pods) + strings.Repeat(" disabled", countOf(r.Disabled))
+				text := fmt.Sprintf("%s: %d of %d", r.Tag, r.Ready, r.Pods)
+				if r.Disabled {
+					text += " disabled"
+				}
+				return text
 			})
 			return [][]string{{r.Account, r.Application, r.Release, strconv.FormatBool(r.Mixed), string(c.Health), pods}}
 		},
@@ -162,10 +169,12 @@ var (
 		},
 	}
 	ArtifactSheet = Sheet[apiv1.Artifact]{Name: "artifacts",
-		columns: "account application namespace type name version current live digest user task deployedAt deletedAt usedBy usersUnknown",
+		columns: "account application namespace type name version current live digest " +
+			"user task deployedAt deletedAt usedBy usersUnknown",
 		rows: func(a apiv1.Artifact) [][]string {
 			return [][]string{{
-				a.Account, a.Application, a.Namespace, a.Type, a.Name, a.Version, strconv.FormatBool(a.Current), string(a.Live), a.Digest,
+				a.Account, a.Application, a.Namespace, a.Type, a.Name, a.Version,
+				strconv.FormatBool(a.Current), string(a.Live), a.Digest,
 				a.User, a.TaskID, stamp(a.DeployedAt), stamp(a.DeletedAt), joined(a.UsedBy, objectName), a.UsersUnknown,
 			}}
 		},
@@ -174,8 +183,10 @@ var (
 		columns: "account application id operation state outcome reason release images objects user createdAt finishedAt",
 		rows: func(t apiv1.Task) [][]string {
 			return [][]string{{
-				t.Account, t.Application, t.ID, t.Operation, string(t.State), string(t.Outcome), cmp.Or(t.Error, t.Reason), t.Release, listed(t.Images),
-				joined(t.Changes, func(c apiv1.Change) string { return objectName(c.Object) }), t.User, stamp(t.CreatedAt), stamp(t.FinishedAt),
+				t.Account, t.Application, t.ID, t.Operation, string(t.State), string(t.Outcome),
+				cmp.Or(t.Error, t.Reason), t.Release, listed(t.Images),
+				joined(t.Changes, func(c apiv1.Change) string { return objectName(c.Object) }),
+				t.User, stamp(t.CreatedAt), stamp(t.FinishedAt),
 			}}
 		},
 	}

@@ -91,7 +91,9 @@ type frame struct {
 // further pages.
 func (p Page) Render(address *url.URL) ([]byte, error) {
 	var out bytes.Buffer
-	err := templates.ExecuteTemplate(&out, p.template+".html", frame{p, p.section, p.title, address.EscapedPath(), p.data, address.Query()})
+	err := templates.ExecuteTemplate(&out, p.template+".html", frame{
+		p, p.section, p.title, address.EscapedPath(), p.data, address.Query(),
+	})
 	return out.Bytes(), err
 }
 
@@ -114,8 +116,8 @@ func (f frame) With(name string, value any) string {
 	return f.link(func(string) bool { return true }, name, value)
 }
 
-// Anew is With for a change that starts the list again.
-func (f frame) Anew(name string, value any) string {
+// FromStart is With for a change that starts the list again.
+func (f frame) FromStart(name string, value any) string {
 	return f.link(func(key string) bool { return !slices.Contains(pagingParameters, key) }, name, value)
 }
 
@@ -125,7 +127,7 @@ func (f frame) Unfiltered() string {
 }
 
 // Filtered reports whether the address narrows the page.
-func (f frame) Filtered() bool { return f.Anew("", "") != f.Unfiltered() }
+func (f frame) Filtered() bool { return f.FromStart("", "") != f.Unfiltered() }
 
 // field is one input of a form.
 type field struct {

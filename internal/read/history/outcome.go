@@ -159,7 +159,7 @@ func (h *Reader) read(ctx context.Context, accountName string, ref manifest.Ref)
 	if err != nil {
 		return nil, status, err
 	}
-	ctx, done := client.InHaste(ctx)
+	ctx, done := client.FailFast(ctx)
 	defer done()
 	_, t, err := acct.Locate(ctx, ref)
 	if err == nil {

@@ -44,7 +44,7 @@ func failFast(ctx context.Context, acct *account.Account) (_ context.Context, do
 	if err != nil || ctx.Value(patientKey{}) != nil {
 		return ctx, func() {}
 	}
-	return client.InHaste(ctx)
+	return client.FailFast(ctx)
 }
 
 // Reading is an object as it has just been read.

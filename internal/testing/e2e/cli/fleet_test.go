@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -35,6 +36,13 @@ func TestDriftGatesAPipeline(t *testing.T) {
 	sh.fails(0, "drift"+both, "No drift.")
 	sh.fails(1, "drift --app shpo"+both, "nothing was compared")
 	sh.fails(4, "drift"+here, "the answer is incomplete: account gone could not be read")
+	// A limit that cuts the list short, or that it just fits, does not hide the account.
+	timeline := "timeline --app shop" + here + " --limit "
+	events := len(column(sh.json(4, timeline+"0"), "at"))
+	for _, limit := range []int{1, events} {
+		cut := sh.json(4, fmt.Sprint(timeline, limit))
+		Equal(t, []any{len(column(cut, "at")), Field(cut, "unreachable.0.account")}, []any{limit, "gone"})
+	}
 	partial := sh.json(4, "inventory"+here)
 	Equal(t, []any{Field(partial, "items.1.account"), Field(partial, "unreachable.0.account")}, []any{"west", "gone"})
 	sh.prints("inventory"+both, "east "+s.Namespace+" deployment/web shop", "reg.test/web:1 app-v001")

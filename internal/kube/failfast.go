@@ -22,8 +22,8 @@ const (
 	silenceLasts = 15 * time.Second
 )
 
-// haste ends, all together, the reads that wait on a silent cluster.
-type haste struct {
+// fastReads holds the reads under FailFast, and ends them together if the cluster is silent.
+type fastReads struct {
 	mu    sync.Mutex
 	reads map[context.Context]context.CancelCauseFunc
 	// answered and unanswered are when a call last ended with an answer, and without.
@@ -37,11 +37,11 @@ type haste struct {
 	usual time.Duration
 }
 
-// InHaste is for reads whose caller has few threads and will ask again. Its
+// FailFast is for reads whose caller has few threads and will ask again. Its
 // context ends once the cluster has been silent for about 3 s, and has ended
 // already if that is known. A cluster that answers other calls is not silent.
-func (c *Client) InHaste(ctx context.Context) (_ context.Context, done func()) {
-	h := &c.haste
+func (c *Client) FailFast(ctx context.Context) (_ context.Context, done func()) {
+	h := &c.fastReads
 	ctx, cancel := context.WithCancelCause(WithPatience(ctx, time.Second))
 	if h.silence() != nil {
 		c.awaitRecovery()
@@ -82,7 +82,7 @@ func (c *Client) InHaste(ctx context.Context) (_ context.Context, done func()) {
 }
 
 // silence returns the verdict that stands, or nil.
-func (h *haste) silence() error {
+func (h *fastReads) silence() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Since(h.judged) > silenceLasts {
@@ -91,7 +91,7 @@ func (h *haste) silence() error {
 	return h.verdict
 }
 
-func (h *haste) record(answered bool) {
+func (h *fastReads) record(answered bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !answered {
@@ -115,7 +115,7 @@ func (c *Client) awaitRecovery() {
 // probeUnlessAnswered starts a probe, and returns a channel that closes with its
 // verdict. It returns nil if one is running, or a call has had an answer since then.
 func (c *Client) probeUnlessAnswered(since time.Time) <-chan struct{} {
-	h := &c.haste
+	h := &c.fastReads
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.probing || h.answered.After(since) {
@@ -127,7 +127,8 @@ func (c *Client) probeUnlessAnswered(since time.Time) <-chan struct{} {
 	var once sync.Once
 	judge := func(cause error) {
 		once.Do(func() {
-			h.judge(began, fault.New(fault.Unavailable, "the API server of account %s does not answer: %w", c.opts.Account, cause))
+			h.judge(began,
+				fault.New(fault.Unavailable, "the API server of account %s does not answer: %w", c.opts.Account, cause))
 			close(judged)
 		})
 	}
@@ -150,14 +151,15 @@ func (c *Client) probeUnlessAnswered(since time.Time) <-chan struct{} {
 }
 
 // judge ends a probe, and every read if nothing has been answered since it began.
-func (h *haste) judge(began time.Time, verdict error) {
+func (h *fastReads) judge(began time.Time, verdict error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.probing = false
 	if h.answered.After(began) {
 		return
 	}
-	h.verdict, h.judged = verdict, time.Now()
+	h.verdict = verdict
+	h.judged = time.Now()
 	for _, cancel := range h.reads {
 		cancel(verdict)
 	}
@@ -168,10 +170,12 @@ func (h *haste) judge(began time.Time, verdict error) {
 func (c *Client) readFromStorage() (took time.Duration, err error) {
 	t := Builtin(manifest.ConfigMap).At(c.opts.Namespace, "kube-root-ca.crt")
 	began := time.Now()
-	status, err := c.exchange(context.Background(), call{method: http.MethodGet, url: c.url(t, ""), target: t, read: readAll(new([]byte))})
+	status, err := c.exchange(context.Background(), call{
+		method: http.MethodGet, url: c.url(t, ""), target: t, read: readAll(new([]byte)),
+	})
 	if status == 0 {
 		return 0, err
 	}
-	c.haste.record(true)
+	c.fastReads.record(true)
 	return time.Since(began), nil
 }

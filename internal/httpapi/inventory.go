@@ -16,7 +16,8 @@ import (
 
 // parseObject reads "deployment/web", or Spinnaker's "deployment web". Empty text names nothing.
 func parseObject(parameter, text string) (manifest.Ref, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return manifest.Ref{}, nil
 	}
 	ref, err := manifest.ParseRef("", strings.Replace(text, "/", " ", 1))
@@ -98,7 +99,9 @@ func (c *call) warnOfUnread(coverage index.Coverage) {
 	const mostNamed = 10
 	var gaps []string
 	for _, a := range coverage {
-		unread := slices.DeleteFunc(a.Limits().Unread, func(kind manifest.Kind) bool { return !kind.IsConfig() && !kind.Can(manifest.RunsPods) })
+		unread := slices.DeleteFunc(a.Limits().Unread, func(kind manifest.Kind) bool {
+			return !kind.IsConfig() && !kind.Can(manifest.RunsPods)
+		})
 		if len(unread) > 0 && a.Err == nil {
 			gaps = append(gaps, fmt.Sprintf("%v in %s", unread, a.Name))
 		}
@@ -125,7 +128,8 @@ func (s *server) inventory(c *call, q fleet.Query, asked fleet.Question) (apiv1.
 
 func (c *call) driftRules() (rules fleet.Rules, _ error) {
 	known := []apiv1.DifferenceKind{
-		apiv1.ImageDiffers, apiv1.ConfigDiffers, apiv1.ConfigMissing, apiv1.RolloutUnfinished, apiv1.WorkloadMissing, apiv1.EditedByHand,
+		apiv1.ImageDiffers, apiv1.ConfigDiffers, apiv1.ConfigMissing,
+		apiv1.RolloutUnfinished, apiv1.WorkloadMissing, apiv1.EditedByHand,
 	}
 	rules.Everywhere = len(c.fleetQuery().Accounts) > 0
 	for _, text := range c.queryList("only") {
@@ -135,7 +139,8 @@ func (c *call) driftRules() (rules fleet.Rules, _ error) {
 		rules.Only = append(rules.Only, apiv1.DifferenceKind(text))
 	}
 	if !rules.Everywhere && slices.Contains(rules.Only, apiv1.WorkloadMissing) {
-		return rules, fault.New(fault.Invalid, "%s is found only in accounts that are named, and none is", apiv1.WorkloadMissing)
+		return rules, fault.New(fault.Invalid, "%s is found only in accounts that are named, and none is",
+			apiv1.WorkloadMissing)
 	}
 	for _, text := range c.queryList("ignore") {
 		ref, err := parseObject("ignore", text)
@@ -190,7 +195,8 @@ func (s *server) configDiff(c *call) (apiv1.ConfigDiff, error) {
 	}
 	side := func(name string) fleet.ConfigAt {
 		return fleet.ConfigAt{Account: cmp.Or(c.query(name), c.query("from")), Ref: manifest.Ref{
-			Kind: ref.Kind, Namespace: cmp.Or(c.query(name+"Namespace"), c.query("namespace")), Name: cmp.Or(c.query(name+"Reference"), ref.Name),
+			Kind: ref.Kind, Namespace: cmp.Or(c.query(name+"Namespace"), c.query("namespace")),
+			Name: cmp.Or(c.query(name+"Reference"), ref.Name),
 		}}
 	}
 	from, to := side("from"), side("to")

@@ -8,8 +8,8 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// Question narrows the inventory, by what a workload wants or runs. An empty field matches all.
-type Question struct {
+// WorkloadFilter narrows the inventory, by what a workload wants or runs. An empty field matches all.
+type WorkloadFilter struct {
 	// Image is a repository or the end of one, with a tag or a digest or neither; or a digest alone.
 	Image string
 	// Config is such as "secret/db", with or without a version.
@@ -20,14 +20,11 @@ type Question struct {
 	At time.Time
 }
 
-// FindWorkloads is Inventory for the workloads that answer a question.
-func (c *Client) FindWorkloads(ctx context.Context, s Scope, q Question) iter.Seq2[apiv1.Workload, error] {
-	query := s.query("image", q.Image, "config", q.Config)
-	if q.Stale {
+// FindWorkloads is Inventory for the workloads that a filter selects.
+func (c *Client) FindWorkloads(ctx context.Context, s Scope, f WorkloadFilter) iter.Seq2[apiv1.Workload, error] {
+	query := s.query("image", f.Image, "config", f.Config, "at", timeParam(f.At))
+	if f.Stale {
 		query.Set("stale", "true")
-	}
-	if !q.At.IsZero() {
-		query.Set("at", q.At.Format(time.RFC3339Nano))
 	}
 	return items[apiv1.Workload](ctx, c, "/v1/inventory", query)
 }
