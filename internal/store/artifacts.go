@@ -43,10 +43,10 @@ type Version struct {
 	// accepted. WrittenAt is the same for a task that may have failed.
 	DeployedAt int64 `db:"deployed_at"`
 	WrittenAt  int64 `db:"written_at"`
-	// Deploys is an encoded version.History. A row that lacks one has AloneAt,
+	// Deploys is an encoded version.History. A row that lacks one has OnItsOwnAt,
 	// which is when Application last deployed it with no workload beside it.
-	Deploys string `db:"deploys"`
-	AloneAt int64  `db:"alone_at"`
+	Deploys    string `db:"deploys"`
+	OnItsOwnAt int64  `db:"alone_at"`
 	// StoredDigest is of the content as the cluster created it, if a webhook made
 	// that differ from what was submitted.
 	StoredDigest string `db:"stored_digest"`
@@ -112,7 +112,7 @@ func (s *Store) saveVersions(ctx context.Context, tx *sqlx.Tx, versions []Versio
 	rows := make([][]any, len(versions))
 	for i, v := range versions {
 		rows[i] = []any{v.Account, v.Name, string(v.Kind), v.Namespace, v.Number, v.UID, v.Digest, Clip(v.Application),
-			v.TaskID, v.User, v.CreatedAt, v.DeployedAt, v.WrittenAt, v.Deploys, v.AloneAt, v.StoredDigest, v.SeenAt, v.DeletedAt}
+			v.TaskID, v.User, v.CreatedAt, v.DeployedAt, v.WrittenAt, v.Deploys, v.OnItsOwnAt, v.StoredDigest, v.SeenAt, v.DeletedAt}
 	}
 	return s.upsert(ctx, tx, "cd_artifacts ("+versionColumns+")", mergeVersion, rows)
 }

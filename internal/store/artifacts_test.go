@@ -13,7 +13,7 @@ import (
 )
 
 func TestNewsOfAVersionMergesAlikeInEitherOrder(t *testing.T) {
-	made := with(version("", 0, 10), func(v *Version) { v.TaskID, v.User, v.AloneAt = "maker", "ana", 10 })
+	made := with(version("", 0, 10), func(v *Version) { v.TaskID, v.User, v.OnItsOwnAt = "maker", "ana", 10 })
 	gone := with(version("", 0, 0), func(v *Version) { v.DeletedAt = 30 })
 	successor := with(version("", 0, 5), func(v *Version) { v.UID, v.Digest, v.CreatedAt = "successor", "other", 4 })
 	cases := map[string]struct{ one, other, want Version }{

@@ -32,7 +32,7 @@ func TestWhatObservingAnObjectMakesOfItsRow(t *testing.T) {
 		return obj
 	}
 	// A row from before versions had a history, whose deploy at 7 failed.
-	row := store.Version{UID: "a", Digest: "same", Application: "cart", DeployedAt: 5, AloneAt: 5, WrittenAt: 7}
+	row := store.Version{UID: "a", Digest: "same", Application: "cart", DeployedAt: 5, OnItsOwnAt: 5, WrittenAt: 7}
 	for name, tc := range map[string]struct {
 		live        *manifest.Object
 		want        string

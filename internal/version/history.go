@@ -83,7 +83,7 @@ func HistoryOf(row store.Version) History {
 	case row.DeployedAt == 0:
 		return History{}
 	case row.Deploys == "":
-		return History{row.Application: {row.DeployedAt, row.AloneAt}}
+		return History{row.Application: {row.DeployedAt, row.OnItsOwnAt}}
 	}
 	return decodeHistory(row.Deploys)
 }
