@@ -8,7 +8,7 @@ info:
     The caller is whoever a bearer token or a client certificate proves, if the service is set up for those, and
     otherwise whoever the header X-SPINNAKER-USER names. A bad token, or that header from a peer that may not send it,
     is a 401 on every route. A trailing slash is ignored.
-    A request's body must be UTF-8.
+    A request's body must be UTF-8, or UTF-16 with a byte order mark.
     An object is named as "kind name" in one path segment: deployment%20web.
 paths:
   /health:
