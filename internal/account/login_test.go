@@ -73,7 +73,7 @@ func TestInstalledProgramIsRunOnlyForTheOperatorsAccounts(t *testing.T) {
 	if warning := (configured{way: w}).warning(); w.login() == nil || warning != "" {
 		t.Errorf("an absent program has no built-in login: %s", warning)
 	}
-	if warning := (configured{way: find(eksExec("--debug"))}).warning(); !strings.Contains(warning, "cannot honour --debug") {
+	if warning := (configured{way: find(eksExec("--endpoint-url, a"))}).warning(); !strings.Contains(warning, "cannot honour --endpoint-url") {
 		t.Errorf("the warning is %q", warning)
 	}
 	if err := os.WriteFile(filepath.Join(programs, "aws"), nil, 0o700); err != nil {
