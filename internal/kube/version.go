@@ -51,7 +51,23 @@ func (c *Client) Greet(ctx context.Context) error {
 		return err
 	}
 	c.version.noteGreeting(answer)
-	return nil
+	return c.refuseAnonymous(ctx)
+}
+
+// refuseAnonymous fails for a client that sends no credentials to a cluster that wants some.
+// Anybody may read the version, and a proxy may log in on the client's behalf, so it asks for more.
+func (c *Client) refuseAnonymous(ctx context.Context) error {
+	hasCredentials := c.config.BearerToken != "" || c.config.BearerTokenFile != "" || c.config.Username != "" ||
+		c.config.CertFile != "" || len(c.config.CertData) > 0 || c.config.ExecProvider != nil || c.config.WrapTransport != nil
+	if hasCredentials {
+		return nil
+	}
+	var answer []byte
+	err := c.do(ctx, call{method: http.MethodGet, url: c.urls.Get().AbsPath("/api"), read: readAll(&answer)})
+	if Denied(err) {
+		return fmt.Errorf("%w: the kubeconfig has none, and the cluster refuses an anonymous user", ErrNoCredentials)
+	}
+	return err
 }
 
 func (v *serverVersion) noteGreeting(answer []byte) {
