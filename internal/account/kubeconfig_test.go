@@ -59,17 +59,23 @@ func TestKubeconfigFilesAreReadAndMergedAsKubectlDoes(t *testing.T) {
 func TestKubeconfigsFaultIsNamedWithoutItsToken(t *testing.T) {
 	changed := func(from, to string) string { return strings.Replace(shopKubeconfig, from, to, 1) }
 	for text, want := range map[string]string{
-		changed("hunter2", "hunter2\xe9"):           "k:3: this is not UTF-8",
-		changed("hunter2", "*hunter2"):              "k:3: an alias names no anchor",
-		changed("shop", "010"):                      "context.namespace has a value of the wrong type",
-		changed("token:", "client-key-data:"):       "not base64",
-		changed("users: [", "users: [{name: u}, "):  "have the same name",
-		shopKubeconfig + "kind: Pod":                "its kind must be Config",
-		shopKubeconfig + "current-context: another": "k:5: the key current-context has another value on line 1",
+		changed("hunter2", "hunter2\xe9"):          "k:3: this is not UTF-8",
+		changed("hunter2", "*hunter2"):             "k:3: an alias names no anchor",
+		changed("shop", "010"):                     "context.namespace has a value of the wrong type",
+		changed("token:", "client-key-data:"):      "not base64",
+		changed("users: [", "users: [{name: u}, "): "have the same name",
+		shopKubeconfig + "kind: Pod":               "its kind must be Config",
 	} {
 		_, err := DecodeKubeconfig("k", []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q and no token", err, want)
 		}
+	}
+}
+
+func TestKubeconfigsLastValueOfAKeyWinsAsInKubectl(t *testing.T) {
+	loaded, err := DecodeKubeconfig("k", []byte(shopKubeconfig+"current-context: another"))
+	if err != nil || loaded.CurrentContext != "another" {
+		t.Errorf("got %v, %v", loaded, err)
 	}
 }

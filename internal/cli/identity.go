@@ -59,7 +59,7 @@ func (b bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 	if b.token == nil {
 		return b.next.RoundTrip(req)
 	}
-	token, err := b.token(req.Context())
+	token, err := b.token.Token(req.Context())
 	if err != nil {
 		return nil, err
 	}

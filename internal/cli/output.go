@@ -228,3 +228,6 @@ func shortDigest(digest string) string {
 func shortType(artifactType string) string { return strings.TrimPrefix(artifactType, "kubernetes/") }
 
 func fullName(o apiv1.Object) string { return o.Kind + "/" + o.Name }
+
+// Warn passes on a warning from the service.
+func (o *output) Warn(message string, _ ...any) { o.note("Warning: %s", message) }

@@ -30,7 +30,7 @@ type remote struct {
 	caFile, certFile, keyFile string
 	retryFor                  time.Duration
 	format                    string
-	warn                      func(string)
+	warnings                  client.Warner
 }
 
 // action is the body of a remote command.
@@ -65,7 +65,7 @@ func (r *remote) does(act action) *cobra.Command {
 			return err
 		}
 		out := &output{format: r.format, stdout: cmd.OutOrStdout(), stderr: cmd.ErrOrStderr()}
-		r.warn = func(warning string) { out.note("Warning: %s", warning) }
+		r.warnings = out
 		c, err := r.connect(r.retryFor)
 		if err != nil {
 			return exitError{exitUsage, err}
@@ -116,7 +116,7 @@ func (r *remote) connect(retryFor time.Duration) (*client.Client, error) {
 	}
 	return client.New(cmp.Or(r.namedServer(), defaultServer), client.Options{
 		User: user, Token: token, HTTPClient: &http.Client{Transport: transport}, RetryFor: cmp.Or(retryFor, -1),
-		Warn: r.warn,
+		Warnings: r.warnings,
 	})
 }
 

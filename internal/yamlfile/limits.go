@@ -23,6 +23,8 @@ type Limits struct {
 	// Estimate holds the text to Values by EstimateValues before it is parsed. It is for
 	// text from the network, since parsed YAML can take a hundred times its size.
 	Estimate bool
+	// LastKeyWins lets a key be given again with another value, as kubectl does in a kubeconfig.
+	LastKeyWins bool
 }
 
 // EstimateValues guesses from its punctuation how many values YAML or JSON holds.

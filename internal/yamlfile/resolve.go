@@ -12,7 +12,8 @@ import (
 
 // resolver turns the parsed documents of one file into plain trees, in place.
 type resolver struct {
-	name string
+	name        string
+	lastKeyWins bool
 	// firstReuse is the first alias or merge key, and tooWide a mapping past maxKeys.
 	firstReuse, tooWide *yaml.Node
 }
@@ -21,7 +22,7 @@ func resolve(name string, tops []*yaml.Node, limits Limits) ([]*yaml.Node, error
 	if err := limits.check(name, tops); err != nil {
 		return nil, err
 	}
-	r := resolver{name: name}
+	r := resolver{name: name, lastKeyWins: limits.LastKeyWins}
 	all := &yaml.Node{Kind: yaml.SequenceNode, Content: tops}
 	if err := r.check(all); err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func (r *resolver) checkKeys(y *yaml.Node) error {
 		case !repeated:
 			places[key.Value] = len(kept)
 			kept = append(kept, key, value)
-		case same(kept[at+1], value):
+		case r.lastKeyWins || same(kept[at+1], value):
 			// Charts often repeat a label, which loses nothing.
 			kept[at+1] = value
 		case key.Column == 1:

@@ -48,8 +48,13 @@ type Options struct {
 	// RetryFor is how long after its first failure a request may be sent again.
 	// Zero means 30 seconds, and a negative time turns retries off.
 	RetryFor time.Duration
-	// Warn, if set, is told each warning of a list, such as that a filter is unknown to the service.
-	Warn func(warning string)
+	// Warnings, if set, is told each warning of a list, such as that a filter is unknown to the service.
+	Warnings Warner
+}
+
+// Warner takes warnings. A *slog.Logger is one.
+type Warner interface {
+	Warn(message string, attributes ...any)
 }
 
 // Client calls one service. It is safe for concurrent use.
@@ -59,7 +64,7 @@ type Client struct {
 	token    TokenSource
 	http     *http.Client
 	retryFor time.Duration
-	warn     func(string)
+	warnings Warner
 	// answered tells a service that is restarting from a wrong address, which
 	// is not worth waiting for.
 	answered atomic.Bool
@@ -83,7 +88,7 @@ func New(server string, opts Options) (*Client, error) {
 	}
 	return &Client{
 		token:  opts.Token,
-		server: strings.TrimRight(server, "/"), user: opts.User, warn: opts.Warn,
+		server: strings.TrimRight(server, "/"), user: opts.User, warnings: opts.Warnings,
 		http: cmp.Or(opts.HTTPClient, http.DefaultClient), retryFor: cmp.Or(opts.RetryFor, 30*time.Second),
 	}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"strings"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -76,12 +76,16 @@ func as[E error](t *testing.T, err error) E {
 	return typed
 }
 
+// Programs compare options with ==, and a field that is a func would stop them compiling.
+var _ map[client.Options]bool
+
 func TestClientBringsNoHeavyDependency(t *testing.T) {
-	for _, dir := range []string{".", "../apiv1", "../spinnaker", "../../internal/poll"} {
+	light := regexp.MustCompile(`^[^.]+$|/google/uuid$|^golang.org/x/text/|/clouddriver/(pkg/.+|internal/poll|internal/textfile)$`)
+	for _, dir := range []string{".", "../apiv1", "../spinnaker", "../../internal/poll", "../../internal/textfile"} {
 		pkg, err := build.ImportDir(dir, 0)
 		Must(t, err)
 		for _, path := range pkg.Imports {
-			if strings.Contains(path, ".") && path != "github.com/google/uuid" && !strings.Contains(path, "/clouddriver/pkg/") && !strings.HasSuffix(path, "/internal/poll") {
+			if !light.MatchString(path) {
 				t.Errorf("%s imports %s", pkg.Name, path)
 			}
 		}

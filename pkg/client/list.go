@@ -52,8 +52,8 @@ func items[T any](ctx context.Context, c *Client, path string, filter url.Values
 
 func (c *Client) passOn(warnings, except []string) {
 	for _, warning := range warnings {
-		if c.warn != nil && !slices.Contains(except, warning) {
-			c.warn(warning)
+		if c.warnings != nil && !slices.Contains(except, warning) {
+			c.warnings.Warn(warning)
 		}
 	}
 }

@@ -12,21 +12,29 @@ import (
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// TokenSource returns the bearer token for one request, or "" to send none.
-type TokenSource func(context.Context) (string, error)
-
-// TokenFile reads a file for each request, so a token that is renewed there
-// outlasts a long wait. An empty file is an error.
-func TokenFile(path string) TokenSource {
-	return func(context.Context) (string, error) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			// The path is left out because it may be a token that was given in its place.
-			return "", fmt.Errorf("read the token's file: %w", errors.Unwrap(err))
-		}
-		return oneToken(data, path)
-	}
+// TokenSource gives bearer tokens.
+type TokenSource interface {
+	// Token returns the token for one request, or "" to send none.
+	Token(context.Context) (string, error)
 }
+
+// TokenFile is a path that is read for each request, so a token that is renewed
+// there outlasts a long wait. An empty file is an error.
+type TokenFile string
+
+// Token reads the file.
+func (path TokenFile) Token(context.Context) (string, error) {
+	data, err := os.ReadFile(string(path))
+	if err != nil {
+		// The path is left out because it may be a token that was given in its place.
+		return "", fmt.Errorf("read the token's file: %w", errors.Unwrap(err))
+	}
+	return oneToken(data, string(path))
+}
+
+type fixedToken string
+
+func (t fixedToken) Token(context.Context) (string, error) { return string(t), nil }
 
 // TokenFromEnvironment returns the token in CLOUDDRIVER_TOKEN, or the one in the file
 // that CLOUDDRIVER_TOKEN_FILE names, or nil if neither is set. One that is set and
@@ -48,7 +56,7 @@ func TokenFromEnvironment() (TokenSource, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(context.Context) (string, error) { return token, nil }, nil
+	return fixedToken(token), nil
 }
 
 func oneToken(data []byte, where string) (string, error) {
@@ -79,7 +87,7 @@ func (c *Client) identify(req *http.Request) (*http.Client, error) {
 	if c.token == nil {
 		return c.http, nil
 	}
-	token, err := c.token(req.Context())
+	token, err := c.token.Token(req.Context())
 	switch {
 	case err != nil:
 		return nil, tokenError{err}

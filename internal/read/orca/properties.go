@@ -3,6 +3,7 @@ package orca
 import (
 	"maps"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
@@ -22,10 +23,14 @@ var errTooManyProperties = fault.New(fault.Invalid, "the log's properties hold m
 // Java, one malformed JSON line loses them all, which fails the stage instead
 // of letting it go on with some.
 func parseProperties(log string) (map[string]any, error) {
-	values := 0
+	values, number := 0, 0
 	properties := map[string]any{}
 	for line := range strings.Lines(log) {
+		number++
 		line = strings.TrimSpace(line)
+		if (strings.HasPrefix(line, jsonMarker) || strings.Contains(line, propertyMarker)) && !utf8.ValidString(line) {
+			return nil, fault.New(fault.Invalid, "line %d of the log holds a property that is not UTF-8 text", number)
+		}
 		if text, ok := strings.CutPrefix(line, jsonMarker); ok {
 			values += yamlfile.EstimateValues([]byte(text))
 			if values > maxPropertyValues {

@@ -48,3 +48,10 @@ func TestMillionsOfPropertyValuesAreRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOnlyAPropertysLineMustBeText(t *testing.T) {
+	_, err := parseProperties("noise \xff\nSPINNAKER_PROPERTY_CITY=Z\xfcrich")
+	if err == nil || !strings.Contains(err.Error(), "line 2 of the log") {
+		t.Errorf("got %v", err)
+	}
+}

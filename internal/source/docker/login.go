@@ -3,11 +3,12 @@ package docker
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/clouddriver/clouddriver/internal/config"
@@ -95,7 +96,7 @@ func fromDockerConfig(file, host string) (auth.Credential, error) {
 	var logins struct {
 		Auths map[string]struct{ Auth, Username, Password, IdentityToken string }
 	}
-	if json.Unmarshal(data, &logins) != nil {
+	if json.Unmarshal(data, &logins, json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true)) != nil {
 		return auth.EmptyCredential, fault.New(fault.Invalid, "dockerconfigFile is not Docker's config.json")
 	}
 	for address, entry := range logins.Auths {
