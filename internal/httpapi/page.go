@@ -26,12 +26,12 @@ func paging[K any](c *call) (size int, after *K, err error) {
 	return min(size, maxPageSize), after, nil
 }
 
-// sight tells the store what the caller may read, so that a list does not cost what they may not.
-func (c *call) sight() *store.Sight {
+// visibility tells the store what the caller may read, so that a list does not cost what they may not.
+func (c *call) visibility() *store.Visibility {
 	if c.caller.SeesAll() {
 		return nil
 	}
-	return &store.Sight{
+	return &store.Visibility{
 		Account:     func(name string) bool { return c.caller.CanAccount(name, auth.Read) },
 		Application: func(name string) bool { return c.caller.CanApplication(name, auth.Read) },
 		User:        c.caller.User,

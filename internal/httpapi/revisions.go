@@ -55,7 +55,7 @@ func (c *call) revisionFilter() (f store.RevisionFilter, err error) {
 		Account: c.query("account"), Application: c.query("application"),
 		Release: c.query("release"), User: c.query("user"),
 	}
-	f.Sight = c.sight()
+	f.Visibility = c.visibility()
 	if image := c.query("image"); image != "" {
 		f.Term = revision.ImageTerm(image)
 	}

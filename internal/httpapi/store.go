@@ -40,7 +40,7 @@ func (c *call) artifactListFilter() (store.ArtifactFilter, error) {
 	}
 	f.Account = c.query("account")
 	f.Name = c.query("name")
-	f.Sight = c.sight()
+	f.Visibility = c.visibility()
 	return f, err
 }
 
@@ -110,7 +110,7 @@ func queryChoice[T ~string](c *call, name string, choices ...T) (T, error) {
 func (c *call) taskFilter() (f store.TaskFilter, err error) {
 	f = store.TaskFilter{
 		Account: c.query("account"), Application: c.query("application"),
-		RequestID: c.query("requestId"), User: c.query("user"), Sight: c.sight(),
+		RequestID: c.query("requestId"), User: c.query("user"), Visibility: c.visibility(),
 	}
 	if image := c.query("image"); image != "" {
 		f.Term = revision.ImageTerm(image)
@@ -145,7 +145,7 @@ func (s *server) tasks(c *call, filter store.TaskFilter, keep func(apiv1.Task) b
 	// A search by image would tell more of a task than its outline does.
 	outlines := removed && filter.Term == ""
 	if outlines {
-		filter.Sight = nil
+		filter.Visibility = nil
 	}
 	list, err := page(c,
 		func(after *string, limit int) ([]*task.Record, error) {
@@ -184,7 +184,7 @@ func (s *server) warnOfMissedFailures(c *call, f store.TaskFilter) error {
 	}
 	unsettled, err := s.History.Unsettled(c, store.RevisionFilter{
 		Account: f.Account, Application: f.Application, User: f.User, Term: f.Term,
-		Since: f.Since, Until: f.Until, Sight: f.Sight,
+		Since: f.Since, Until: f.Until, Visibility: f.Visibility,
 	})
 	if unsettled {
 		c.warn("some deploys are not stable and have not failed yet; the outcome %q lists them, with the reason",

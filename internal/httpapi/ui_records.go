@@ -30,13 +30,13 @@ func linkableTasks[T any](c *call, items []T, taskOf func(T) string) (map[string
 	return kept, err
 }
 
-// filteredSight is sight within the page's filter on accounts, and another on applications.
-func (c *call) filteredSight(application ui.Filter) *store.Sight {
+// filteredVisibility is visibility within the page's filter on accounts, and another on applications.
+func (c *call) filteredVisibility(application ui.Filter) *store.Visibility {
 	account := c.filter("account")
 	if len(account) == 0 && len(application) == 0 {
-		return c.sight()
+		return c.visibility()
 	}
-	return &store.Sight{
+	return &store.Visibility{
 		Account:     func(name string) bool { return account.Matches(name) && c.caller.CanAccount(name, auth.Read) },
 		Application: func(name string) bool { return application.Matches(name) && c.caller.CanApplication(name, auth.Read) },
 		User:        c.caller.User,
@@ -55,7 +55,7 @@ func (s *server) filteredArtifacts(c *call) (list apiv1.List[apiv1.Artifact], er
 	f.User = ""
 	f.Name = name.Exact()
 	f.Namespace = namespace.Exact()
-	f.Sight = c.filteredSight(application)
+	f.Visibility = c.filteredVisibility(application)
 	return s.artifacts(c, f, func(a store.Artifact) bool {
 		return name.MatchesAny(a.Name, a.Reference()) && application.Matches(a.Application) &&
 			namespace.Matches(a.Namespace) && user.Matches(a.User)
@@ -97,7 +97,7 @@ func (s *server) filteredTasks(c *call) (list apiv1.List[apiv1.Task], err error)
 	f.User = ""
 	// A task may have several applications, of which the filter need take only one.
 	f.Application = application.Exact()
-	f.Sight = c.filteredSight(nil)
+	f.Visibility = c.filteredVisibility(nil)
 	if len(application) > 0 {
 		f.Only = application.Matches
 	}
@@ -194,7 +194,7 @@ func (s *server) revisionsToCompare(c *call, r *revision.Revision) (
 	for _, f := range []store.RevisionFilter{{Account: r.Account, Before: r.ID}, {Account: r.Account}, {}} {
 		f.Application = r.Application
 		f.Deploys = true
-		f.Sight = c.sight()
+		f.Visibility = c.visibility()
 		f.Limit = 15
 		deploys, err := history.List(c, s.Store, f)
 		if err != nil {

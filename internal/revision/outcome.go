@@ -23,8 +23,8 @@ type Sighting struct {
 	Expires bool `json:"expires,omitempty"`
 }
 
-// Sight records a live object with the verdict on it.
-func Sight(live *manifest.Object, status health.Status) *Sighting {
+// NewSighting records a live object with the verdict on it.
+func NewSighting(live *manifest.Object, status health.Status) *Sighting {
 	s := &Sighting{UID: string(live.GetUID()), Health: apiv1.HealthStable, Expires: Expires(live)}
 	switch {
 	case status.Failed.State:

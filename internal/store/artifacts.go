@@ -228,7 +228,7 @@ type ArtifactFilter struct {
 	Since, Until time.Time
 	Kind         manifest.Kind
 	Deleted      bool
-	Sight        *Sight
+	Visibility   *Visibility
 	// After is the last version of the previous page.
 	After *VersionKey
 	Limit int
@@ -288,7 +288,7 @@ func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, er
 		return list[Artifact](ctx, s.engine, `SELECT `+columns+` FROM cd_artifacts a`+where.String()+` ORDER BY `+keys+` LIMIT ?`,
 			append(where.args, limit)...)
 	}
-	if f.Sight == nil {
+	if f.Visibility == nil {
 		return walk(nil, f.Limit)
 	}
 	// Either engine ends each index with the primary key.
@@ -300,10 +300,12 @@ func (s *Store) Artifacts(ctx context.Context, f ArtifactFilter) ([]Artifact, er
 				cmp.Compare(a.Namespace, b.Namespace), a.Number-b.Number)
 		},
 		application: "application", byAccount: s.artifactsKey, byApplication: byApplication, byBoth: byApplication,
-		where: following(f.After), limit: f.Limit, account: f.Account, seesAccount: f.Sight.Account, walk: walk,
+		where: following(f.After), limit: f.Limit, account: f.Account, seesAccount: f.Visibility.Account, walk: walk,
 		seesApplication: func(name string) bool {
-			return (f.Application == "" || name == f.Application) && f.Sight.seesApplication(name)
+			return (f.Application == "" || name == f.Application) && f.Visibility.seesApplication(name)
 		},
-		sees: func(a Artifact) bool { return f.Sight.Account(a.Account) && f.Sight.seesApplication(a.Application) },
+		sees: func(a Artifact) bool {
+			return f.Visibility.Account(a.Account) && f.Visibility.seesApplication(a.Application)
+		},
 	}.read(ctx, s.engine)
 }

@@ -107,9 +107,9 @@ type RevisionFilter struct {
 	Since, Until time.Time
 	// After and Before are ids, and are themselves left out.
 	After, Before string
-	// OldestFirst is only for a filter with no Sight.
+	// OldestFirst is only for a filter with no Visibility.
 	OldestFirst bool
-	Sight       *Sight
+	Visibility  *Visibility
 	Limit       int
 }
 
@@ -122,7 +122,7 @@ func firstID(at time.Time) string {
 
 // Revisions returns the selected revisions, by default newest first.
 func (s *Store) Revisions(ctx context.Context, f RevisionFilter) ([]Revision, error) {
-	if f.Sight == nil {
+	if f.Visibility == nil {
 		return s.walkRevisions(ctx, f)
 	}
 	where := f.conditions("id")
@@ -134,11 +134,13 @@ func (s *Store) Revisions(ctx context.Context, f RevisionFilter) ([]Revision, er
 		compare:     func(a, b Revision) int { return strings.Compare(b.ID, a.ID) },
 		application: "application",
 		byAccount:   "cd_revisions_account", byApplication: "cd_revisions_application", byBoth: "cd_revisions_history",
-		where: where, limit: f.Limit, account: f.Account, seesAccount: f.Sight.Account,
+		where: where, limit: f.Limit, account: f.Account, seesAccount: f.Visibility.Account,
 		seesApplication: func(name string) bool {
-			return (f.Application == "" || name == f.Application) && f.Sight.seesApplication(name)
+			return (f.Application == "" || name == f.Application) && f.Visibility.seesApplication(name)
 		},
-		sees: func(r Revision) bool { return f.Sight.Account(r.Account) && f.Sight.seesApplication(r.Application) },
+		sees: func(r Revision) bool {
+			return f.Visibility.Account(r.Account) && f.Visibility.seesApplication(r.Application)
+		},
 		walk: func(after *Revision, limit int) ([]Revision, error) {
 			rest := f
 			rest.Limit = limit

@@ -36,8 +36,8 @@ type TaskFilter struct {
 	// Term is one that finds a revision of the task.
 	Term         string
 	Since, Until time.Time
-	// Sight goes by a task's scope, so its report may hide it still.
-	Sight *Sight
+	// Visibility goes by a task's scope, so its report may hide it still.
+	Visibility *Visibility
 	// Before is the id of the last task of the previous page.
 	Before string
 	Limit  int
@@ -64,19 +64,19 @@ func (f TaskFilter) selects(scope string) bool {
 
 func (f TaskFilter) sees(scope string) bool {
 	return f.selects(scope) &&
-		!slices.ContainsFunc(strings.Split(scope, scopeSeparator), func(name string) bool { return !f.Sight.seesApplication(name) })
+		!slices.ContainsFunc(strings.Split(scope, scopeSeparator), func(name string) bool { return !f.Visibility.seesApplication(name) })
 }
 
 // own returns the range of the tasks that the caller has sent.
 func (f TaskFilter) own(accounts, scopes []string) []indexRange {
-	if f.Sight == nil {
+	if f.Visibility == nil {
 		return nil
 	}
-	accounts, scopes = kept(accounts, f.Sight.Write), kept(scopes, f.selects)
+	accounts, scopes = kept(accounts, f.Visibility.Write), kept(scopes, f.selects)
 	if len(accounts) == 0 || len(scopes) == 0 {
 		return nil
 	}
-	own := indexRange{"cd_tasks_user", "user_name = ? AND account IN (?)", []any{f.Sight.User, accounts}}
+	own := indexRange{"cd_tasks_user", "user_name = ? AND account IN (?)", []any{f.Visibility.User, accounts}}
 	if f.Application != "" || f.Only != nil {
 		own.clause += " AND scope IN (?)"
 		own.args = append(own.args, scopes)
@@ -95,7 +95,7 @@ func (s *Store) Tasks(ctx context.Context, f TaskFilter) ([]Task, error) {
 		return list[Task](ctx, s.engine, `SELECT `+taskColumns+` FROM cd_tasks`+where.String()+` ORDER BY id DESC LIMIT ?`,
 			append(where.args, limit)...)
 	}
-	if f.Sight == nil && f.Application == "" && f.Only == nil {
+	if f.Visibility == nil && f.Application == "" && f.Only == nil {
 		return walk(nil, f.Limit)
 	}
 	return listing[Task]{
@@ -103,10 +103,10 @@ func (s *Store) Tasks(ctx context.Context, f TaskFilter) ([]Task, error) {
 		compare:     func(a, b Task) int { return strings.Compare(b.ID, a.ID) },
 		application: "scope", byAccount: "cd_tasks_account", byApplication: "cd_tasks_scope", byBoth: "cd_tasks_place",
 		where: f.conditions(), limit: f.Limit, account: f.Account,
-		seesAccount: f.Sight.seesAccount, seesApplication: f.sees, further: f.own, walk: walk,
+		seesAccount: f.Visibility.seesAccount, seesApplication: f.sees, further: f.own, walk: walk,
 		sees: func(t Task) bool {
-			sent := f.Sight != nil && t.User == f.Sight.User && f.Sight.Write(t.Account)
-			return sent && f.selects(t.Scope) || f.Sight.seesAccount(t.Account) && f.sees(t.Scope)
+			sent := f.Visibility != nil && t.User == f.Visibility.User && f.Visibility.Write(t.Account)
+			return sent && f.selects(t.Scope) || f.Visibility.seesAccount(t.Account) && f.sees(t.Scope)
 		},
 	}.read(ctx, s.engine)
 }

@@ -39,7 +39,7 @@ func (d *deployment) awaitAll(ctx context.Context, x *execute.Execution, all []a
 	var steps []*step
 	for _, a := range all {
 		_, _, _, borrows := health.WorkloadRef(a.Object)
-		a.settled = a.Object != nil && !borrows && d.sight(a.step, a.Object, d.Health.Of(a.Object, nil)).Health == apiv1.HealthStable
+		a.settled = a.Object != nil && !borrows && d.sighting(a.step, a.Object, d.Health.Of(a.Object, nil)).Health == apiv1.HealthStable
 		if !a.settled {
 			pending = append(pending, a)
 			steps = append(steps, a.step)
@@ -67,12 +67,12 @@ func (d *deployment) awaitAll(ctx context.Context, x *execute.Execution, all []a
 	})
 }
 
-// sight is revision.Sight, except that a hook's Pod is not stable until it has ended.
-func (d *deployment) sight(s *step, obj *manifest.Object, status health.Status) *revision.Sighting {
+// sighting is revision.NewSighting, except that a hook's Pod is not stable until it has ended.
+func (d *deployment) sighting(s *step, obj *manifest.Object, status health.Status) *revision.Sighting {
 	if s.kind() == manifest.Pod && s.runsToEnd() && manifest.String(obj.Object, "status", "phase") != "Succeeded" {
 		status.Stable = health.Condition{Message: "Waiting for the pod to end"}
 	}
-	return revision.Sight(obj, status)
+	return revision.NewSighting(obj, status)
 }
 
 func (d *deployment) await(ctx context.Context, x *execute.Execution, a awaited) error {
@@ -86,13 +86,13 @@ func (d *deployment) await(ctx context.Context, x *execute.Execution, a awaited)
 	if a.Object == nil {
 		return fault.New(fault.Conflict, "outcome unknown: it was removed before it was seen to finish; check before running it again")
 	}
-	first := d.sight(a.step, a.Object, health.Status{})
+	first := d.sighting(a.step, a.Object, health.Status{})
 	for {
 		status, err := d.Watcher.Status(ctx, d.client, a.Object)
 		if err != nil {
 			return err
 		}
-		switch now := d.sight(a.step, a.Object, status); {
+		switch now := d.sighting(a.step, a.Object, status); {
 		case now.UID != first.UID || !now.Shows(first) && x.Task.Precedes(manifest.TaskIn(a.Object, manifest.ChangedBy)):
 			return fault.New(fault.Conflict, "superseded: something else has replaced it")
 		case now.Health == apiv1.HealthFailed:

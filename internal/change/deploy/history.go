@@ -129,7 +129,7 @@ func hasValues(secret *manifest.Object) bool {
 // earlier revision's outcome can still be told.
 func (p *planner) recordPredecessor(s *step) {
 	if s.follows != nil && health.Judges(s.follows) {
-		s.Found = revision.Sight(s.follows, p.Health.Of(s.follows, nil))
+		s.Found = revision.NewSighting(s.follows, p.Health.Of(s.follows, nil))
 	}
 }
 
@@ -152,7 +152,7 @@ func (r draft) fill(d *deployment, p *plan, results []execute.Result) (wrote boo
 		}
 		wrote = wrote || result.Removed || result.MayYetHappen || result.Outcome != "" && result.Outcome != apiv1.Unchanged
 		if result.Outcome != "" && result.Object != nil {
-			o.Left = d.sight(s, result.Object, d.Health.Of(result.Object, nil))
+			o.Left = d.sighting(s, result.Object, d.Health.Of(result.Object, nil))
 			if len(o.Images) > 0 {
 				o.Note(result.Object, d.Binding.Table.Find(result.Object))
 			}

@@ -116,7 +116,7 @@ func (d *Dispatcher) entryOf(op request.Operation, r execute.Result) revision.Ob
 	o := revision.Object{Change: apiv1.Change{Object: r.Target.Ref().API(), Outcome: r.Outcome, Reason: r.Reason}}
 	if r.Action == execute.Patch && r.Before != nil && health.Judges(r.Before) {
 		// The deploy that wrote it may not have been seen stable yet.
-		o.Found = revision.Sight(r.Before, d.Deployer.Health.Of(r.Before, nil))
+		o.Found = revision.NewSighting(r.Before, d.Deployer.Health.Of(r.Before, nil))
 	}
 	if r.Object == nil || r.Action == execute.Delete {
 		return o

@@ -143,7 +143,7 @@ func (h *Reader) judge(ctx context.Context, r *revision.Revision) (revision.Verd
 		case obj == nil:
 			live[o.Ref()] = nil
 		default:
-			live[o.Ref()] = revision.Sight(obj, status)
+			live[o.Ref()] = revision.NewSighting(obj, status)
 		}
 	}
 	return r.Judge(live, later), nil

@@ -177,7 +177,7 @@ func podSelectorOf(obj *manifest.Object) string {
 }
 
 func (r Reducer) ownOf(obj *manifest.Lazy) *Own {
-	sighting := revision.Sight(obj.Object, r.Health.Of(obj.Object, nil))
+	sighting := revision.NewSighting(obj.Object, r.Health.Of(obj.Object, nil))
 	own := &Own{
 		Base: obj.GetName(), Number: -1, Created: obj.GetCreationTimestamp().UnixMilli(),
 		Labels: manifest.Texts(obj.Object.Object, "metadata", "labels"), Replicas: manifest.Count(obj.Object.Object, "spec", "replicas"),

@@ -78,6 +78,9 @@ func fill(s *Service, proxy *testbed.Proxy) expectation {
 		e.Replies[path] = reply
 	}
 
+	// This fills the fleet index. Its answer tells of a cluster, and so is not kept.
+	Get[any](s.Client, "/v1/inventory?account=west")
+
 	// A name that is taken, but is no version, leaves no row behind.
 	for number := range 4 {
 		s.East.Create(ConfigMap(fmt.Sprintf("pending-v%03d", number), "taken"))

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Sight is what a caller may read. It asks by name, since Fiat's names are in any
+// Visibility is what a caller may read. It asks by name, since Fiat's names are in any
 // case and may stand for every application that it does not know. Nil sees all.
-type Sight struct {
+type Visibility struct {
 	Account func(name string) bool
 	// Application is not asked about rows that have none.
 	Application func(name string) bool
@@ -17,9 +17,9 @@ type Sight struct {
 	Write func(account string) bool
 }
 
-func (v *Sight) seesAccount(name string) bool { return v == nil || v.Account(name) }
+func (v *Visibility) seesAccount(name string) bool { return v == nil || v.Account(name) }
 
-func (v *Sight) seesApplication(name string) bool {
+func (v *Visibility) seesApplication(name string) bool {
 	return v == nil || name == "" || v.Application(name)
 }
 

@@ -54,8 +54,8 @@ func only(names ...string) func(string) bool {
 
 func anyName(string) bool { return true }
 
-func sights() map[string]*Sight {
-	all := map[string]*Sight{
+func visibilities() map[string]*Visibility {
+	all := map[string]*Visibility{
 		"nothing":         {Account: only(), Application: anyName},
 		"one application": {Account: anyName, Application: only("rare")},
 		"one account":     {Account: only("far"), Application: anyName},
@@ -69,9 +69,9 @@ func sights() map[string]*Sight {
 		"all but one": {Account: anyName, Application: func(name string) bool { return name != "app1" }},
 		"own tasks":   {Account: only("far"), Application: anyName, User: "u5", Write: anyName},
 	}
-	for _, sight := range all {
-		if sight.Write == nil {
-			sight.Write = only()
+	for _, visibility := range all {
+		if visibility.Write == nil {
+			visibility.Write = only()
 		}
 	}
 	return all
@@ -94,26 +94,26 @@ func TestAListHoldsExactlyWhatItsReaderMaySee(t *testing.T) {
 		const rows, size = 1000, 25
 		ctx := t.Context()
 		must(t, fillLists(ctx, s.Store, rows))
-		for name, sight := range sights() {
+		for name, visibility := range visibilities() {
 			for _, account := range []string{"", "Far", "a7"} {
 				t.Run(name+" "+account, func(t *testing.T) {
 					hidden := func(account, application string) bool {
-						return !sight.Account(account) || !sight.seesApplication(application)
+						return !visibility.Account(account) || !visibility.seesApplication(application)
 					}
 					tasks, err := s.Tasks(ctx, TaskFilter{Account: account, Limit: rows})
 					must(t, err)
 					equal(t, pages(t, size, func(last Task) ([]Task, error) {
-						return s.Tasks(ctx, TaskFilter{Account: account, Sight: sight, Before: last.ID, Limit: size})
-					}), slices.DeleteFunc(tasks, func(t Task) bool { return hidden(t.Account, t.Application) && t.User != sight.User }))
+						return s.Tasks(ctx, TaskFilter{Account: account, Visibility: visibility, Before: last.ID, Limit: size})
+					}), slices.DeleteFunc(tasks, func(t Task) bool { return hidden(t.Account, t.Application) && t.User != visibility.User }))
 
 					revisions, err := s.Revisions(ctx, RevisionFilter{Account: account, Limit: rows})
 					must(t, err)
 					equal(t, pages(t, size, func(last Revision) ([]Revision, error) {
-						return s.Revisions(ctx, RevisionFilter{Account: account, Sight: sight, Before: last.ID, Limit: size})
+						return s.Revisions(ctx, RevisionFilter{Account: account, Visibility: visibility, Before: last.ID, Limit: size})
 					}), slices.DeleteFunc(revisions, func(r Revision) bool { return hidden(r.Account, r.Application) }))
 
 					equal(t, pages(t, size, func(last Artifact) ([]Artifact, error) {
-						return s.Artifacts(ctx, ArtifactFilter{Account: account, Sight: sight, After: &last.VersionKey, Limit: size})
+						return s.Artifacts(ctx, ArtifactFilter{Account: account, Visibility: visibility, After: &last.VersionKey, Limit: size})
 					}), slices.DeleteFunc(s.artifacts(ArtifactFilter{Account: account}), func(a Artifact) bool { return hidden(a.Account, a.Application) }))
 				})
 			}
@@ -141,11 +141,11 @@ func BenchmarkPageForAReader(b *testing.B) {
 				b.Fatal(err)
 			}
 			b.Cleanup(func() { _ = s.Close() })
-			for name, sight := range sights() {
+			for name, visibility := range visibilities() {
 				for list, read := range map[string]func() error{
-					"tasks":     func() error { return second(s.Tasks(ctx, TaskFilter{Sight: sight, Limit: limit})) },
-					"revisions": func() error { return second(s.Revisions(ctx, RevisionFilter{Sight: sight, Limit: limit})) },
-					"artifacts": func() error { return second(s.Artifacts(ctx, ArtifactFilter{Sight: sight, Limit: limit})) },
+					"tasks":     func() error { return second(s.Tasks(ctx, TaskFilter{Visibility: visibility, Limit: limit})) },
+					"revisions": func() error { return second(s.Revisions(ctx, RevisionFilter{Visibility: visibility, Limit: limit})) },
+					"artifacts": func() error { return second(s.Artifacts(ctx, ArtifactFilter{Visibility: visibility, Limit: limit})) },
 				} {
 					b.Run(fmt.Sprint(engine, "/", list, "/", name, "/", size), func(b *testing.B) {
 						for b.Loop() {
