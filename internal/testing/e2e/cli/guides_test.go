@@ -150,7 +150,7 @@ const guideAccounts = `kubernetes.accounts:
 func readerBeside(t *testing.T, s *Service) shell {
 	address, err := testbed.FreeAddress()
 	Must(t, err)
-	sh := newShell(t, "CLOUDDRIVER_LISTEN="+address, "CLOUDDRIVER_SERVER=http://"+address)
+	sh := newShell(t, "CLOUDDRIVER_LISTEN="+address, "TRIAL="+address, "CLOUDDRIVER_SERVER=http://"+address)
 	sh.write("config/clouddriver.yml", strings.NewReplacer("$KUBECONFIG", s.Kubeconfig, "$NAMESPACE", s.Namespace).Replace(guideAccounts))
 	return sh
 }
