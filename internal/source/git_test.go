@@ -115,12 +115,18 @@ keep.txt text -export-ignore
 late.txt eol=lf
 **/test/data export-ignore
 cache/ export-ignore
+lfs[[:space:]]style export-ignore
+v[![:digit:]x-z] export-ignore
+a[_-]b export-ignore
+c[]-]d[\]] export-ignore
+\[!e] export-ignore
 `,
 		"sub/.gitattributes": "[attr]local export-ignore\na local\nb private\n",
 	}
 	for _, name := range []string{
 		"a.key", "public.key", "two words", "café", "negated", "a.txt", "keep.txt", "late.txt",
 		"test/x/test/data", "cache/a", "sub/a", "sub/b", "sub/cache",
+		"lfs style", "lfs_style", "v1", "va", "vy", "a-b", "a_b", "a.b", "c]d]", "c-d]", "c.d]", "[!e]", "f",
 	} {
 		files[name] = "x"
 	}
@@ -133,7 +139,7 @@ cache/ export-ignore
 func TestGitSuitsAStrictHost(t *testing.T) {
 	r := sourcetest.NewRepository(t)
 	r.Commit(map[string]string{"web.yml": "kind: Service"})
-	const path = "/My%20Shop%3F100%25/_git/web"
+	const path = "/My%20Shop%3F100%25%2Fall/_git/web"
 	strict := newServer(t, func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		call, found := strings.CutPrefix(req.URL.EscapedPath(), path)

@@ -1,7 +1,9 @@
 package gitarchive
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,11 +83,47 @@ func parseLine(line string, allowMacro bool) (parsed gitattributes.MatchAttribut
 }
 
 func newRule(dir string, line gitattributes.MatchAttribute) rule {
-	pattern, dirsOnly := strings.CutSuffix(strings.ReplaceAll(line.Name, "[!", "[^"), "/")
+	pattern, dirsOnly := strings.CutSuffix(line.Name, "/")
 	if !strings.Contains(pattern, "/") {
 		pattern = "**/" + pattern
 	}
-	return rule{dir, strings.Split(strings.TrimPrefix(pattern, "/"), "/"), dirsOnly, line.Attributes}
+	segments := strings.Split(strings.TrimPrefix(pattern, "/"), "/")
+	for i, segment := range segments {
+		segments[i] = escapeOrSet.ReplaceAllStringFunc(segment, respellSet)
+	}
+	return rule{dir, segments, dirsOnly, line.Attributes}
+}
+
+var (
+	escapeOrSet = regexp.MustCompile(`\\.|\[([!^]?)((?:\[:\w+:]|\\?.)(?:\[:\w+:]|\\.|[^]])*)]`)
+	setMember   = regexp.MustCompile(`\[:(\w+):]|\\?(.)(?:-\\?(.))?`)
+
+	classes = map[string]string{
+		"alnum": "0-9A-Za-z", "alpha": "A-Za-z", "blank": " \t", "cntrl": "\x00-\x1f\x7f", "digit": "0-9", "graph": "!-~",
+		"lower": "a-z", "print": " -~", "punct": "!-/:-@[-`{-~", "space": " \t\n\r", "upper": "A-Z", "xdigit": "0-9A-Fa-f",
+	}
+)
+
+// respellSet writes one of git's sets, such as [!a], [_-] or [[:space:]], as path.Match needs it.
+func respellSet(text string) string {
+	parts := escapeOrSet.FindStringSubmatch(text)
+	negation, members := parts[1], parts[2]
+	if members == "" {
+		return text
+	}
+	var set strings.Builder
+	if negation != "" {
+		set.WriteString("^")
+	}
+	for _, member := range setMember.FindAllStringSubmatch(members, -1) {
+		class, low, high := member[1], member[2], member[3]
+		if class != "" {
+			set.WriteString(classes[class])
+		} else {
+			set.WriteString(`\` + low + `-\` + cmp.Or(high, low))
+		}
+	}
+	return "[" + set.String() + "]"
 }
 
 func (a attributes) matters(attribute gitattributes.Attribute) bool {

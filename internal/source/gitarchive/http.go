@@ -28,14 +28,12 @@ func OverHTTP(client *outbound.Client, repository *url.URL, secret http.Header) 
 		if err != nil {
 			return nil, err
 		}
-		endpoint.Path = escapePath(endpoint.Path)
+		endpoint.Path = strings.TrimRight(repository.EscapedPath(), "/")
 		s := &httpSession{client: client, secret: secret, endpoint: endpoint}
 		s.git, err = githttp.NewClient(&http.Client{Transport: s}).NewUploadPackSession(endpoint, nil)
 		return s, err
 	}
 }
-
-func escapePath(path string) string { return (&url.URL{Path: path}).EscapedPath() }
 
 // httpSession is go-git's session, and the transport beneath it. That hands each request to the
 // outbound client, whose rules for redirects are stricter and whose errors quote no reply.
@@ -44,6 +42,8 @@ type httpSession struct {
 	endpoint *transport.Endpoint
 	client   *outbound.Client
 	secret   http.Header
+	// path is the repository's, with its escapes, once any redirects have ended.
+	path string
 
 	// reply and failure are the last request's. go-git's errors would lose the failure's code.
 	reply   io.Closer
@@ -52,8 +52,8 @@ type httpSession struct {
 
 func (s *httpSession) listRefs(ctx context.Context) (*packp.AdvRefs, error) {
 	refs, err := s.git.AdvertisedReferencesContext(ctx)
-	// go-git has set the path to where any redirects ended, without its escapes.
-	s.endpoint.Path = escapePath(s.endpoint.Path)
+	// go-git has dropped the escapes, and %2F cannot be told from a slash afterwards.
+	s.endpoint.Path = s.path
 	return refs, cmp.Or(s.failure, err)
 }
 
@@ -95,6 +95,7 @@ func (s *httpSession) send(req *http.Request) (*http.Response, error) {
 	}
 
 	// The request for the pack goes where this one ended, with credentials only if this still had them.
+	s.path = strings.TrimSuffix(resp.Request.URL.EscapedPath(), "/info/refs")
 	if resp.Request.Header.Get("Authorization") == "" {
 		s.secret = nil
 	}
