@@ -53,7 +53,7 @@ func DecodeKubeconfig(name string, contents []byte) (*clientcmdapi.Config, error
 // parseKubeconfig checks the text as any other YAML is checked, and then lets
 // client-go say what it means, so that it means what it does to kubectl.
 func parseKubeconfig(name string, text []byte, maxValues int) (*clientcmdapi.Config, error) {
-	limits := yamlfile.Limits{Values: maxValues, Bytes: len(text) + 4<<20, Estimate: true, LastKeyWins: true}
+	limits := yamlfile.Limits{Values: maxValues, Bytes: len(text) + 4<<20, Estimate: true, Lenient: true}
 	if _, err := yamlfile.Parse(name, text, limits); err != nil {
 		return nil, err
 	}

@@ -79,3 +79,10 @@ func TestKubeconfigsLastValueOfAKeyWinsAsInKubectl(t *testing.T) {
 		t.Errorf("got %v, %v", loaded, err)
 	}
 }
+
+func TestKubeconfigConvertedToCRLFTwiceIsReadAsInKubectl(t *testing.T) {
+	loaded, err := DecodeKubeconfig("k", []byte(strings.ReplaceAll(shopKubeconfig, "\n", "\r\r\n")))
+	if err != nil || loaded.CurrentContext != "café" || loaded.AuthInfos["u"].Token != "hunter2" {
+		t.Errorf("got %v, %v", loaded, err)
+	}
+}

@@ -23,8 +23,12 @@ type Limits struct {
 	// Estimate holds the text to Values by EstimateValues before it is parsed. It is for
 	// text from the network, since parsed YAML can take a hundred times its size.
 	Estimate bool
-	// LastKeyWins lets a key be given again with another value, as kubectl does in a kubeconfig.
-	LastKeyWins bool
+	// Lenient takes what kubectl takes in a kubeconfig: a key that is given again with
+	// another value, of which the last wins, and lines that end in CR CR LF.
+	Lenient bool
+	// StrictMerges refuses a mapping with two << that give one key different values.
+	// Without it the first wins, as in Spring. In kubectl the last does.
+	StrictMerges bool
 }
 
 // EstimateValues guesses from its punctuation how many values YAML or JSON holds.

@@ -15,8 +15,8 @@ import (
 	"github.com/clouddriver/clouddriver/internal/textfile"
 )
 
-func parseYAML(name string, text []byte) ([]*yaml.Node, error) {
-	if err := textfile.CheckLineEnds(name, text); err != nil {
+func parseYAML(name string, text []byte, limits Limits) ([]*yaml.Node, error) {
+	if err := textfile.CheckLineEnds(name, text); err != nil && !limits.Lenient {
 		return nil, err
 	}
 	tops, err := decodeYAML(text)

@@ -23,7 +23,7 @@ func Parse(name string, text []byte, limits Limits) ([]*yaml.Node, error) {
 	// YAML's parser refuses some JSON, such as the escapes of a surrogate pair.
 	tops, err := parseJSON(name, text)
 	if err != nil {
-		tops, err = parseYAML(name, text)
+		tops, err = parseYAML(name, text, limits)
 	}
 	if err != nil {
 		return nil, err

@@ -33,18 +33,20 @@ func show(y *yaml.Node) string {
 
 func TestTreesArePlain(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: &a {ca: 1.10}\nb: {<<: *a}":                 "[{a={ca=1.10} b={ca=1.10}}]",
-		"{b: own, <<: [{a: 1, b: 1}, {a: 2, c: 2}]}":    "[{b=own a=1 c=2}]",
-		"{<<: {a: 1}, <<: {a: 2, b: 2}}":                "[{a=1 b=2}]",
-		"[&l [{a: 1}], {<<: *l}]":                       "[[[{a=1}] {a=1}]]",
-		"{<<: {<<: {a: 1, b: 1}, a: 2}}":                "[{a=2 b=1}]",
-		"{80: own, <<: {80: merged, 1.10: a, null: ~}}": "[{80=own 1.10=a null=~}]",
-		"{'<<': {a: 1}}":                                "[{<<={a=1}}]",
-		"{a: &a [x], a: [x], b: *a, &k c: 1, d: *k}":    "[{a=[x] b=[x] c=1 d=c}]",
-		"a: |\r\n  x\r\n  y\r\n---\r\nb\r\n":            "[{a=x\ny\n} b]",
-		"a: Note:\u00a0x":                               "[{a=Note:\u00a0x}]",
-		`{"a": "\ud83d\ude00\ufffd", "<<": {}} [1.10]`:  "[{a=😀\ufffd <<={}} [1.10]]",
-		"{\r\r\n\"a\": null}":                           "[{a=null}]",
+		"a: &a {ca: 1.10}\nb: {<<: *a}":                  "[{a={ca=1.10} b={ca=1.10}}]",
+		"{b: own, <<: [{a: 1, b: 1}, {a: 2, c: 2}]}":     "[{b=own a=1 c=2}]",
+		"{<<: {a: 1}, <<: {a: 2, b: 2}}":                 "[{a=1 b=2}]",
+		"[&l [{a: 1}], {<<: *l}]":                        "[[[{a=1}] {a=1}]]",
+		"{<<: {<<: {a: 1, b: 1}, a: 2}}":                 "[{a=2 b=1}]",
+		"{80: own, <<: {80: merged, 1.10: a, null: ~}}":  "[{80=own 1.10=a null=~}]",
+		"{'<<': {a: 1}}":                                 "[{<<={a=1}}]",
+		"{a: &a [x], a: [x], b: *a, &k c: 1, d: *k}":     "[{a=[x] b=[x] c=1 d=c}]",
+		"a: |\r\n  x\r\n  y\r\n---\r\nb\r\n":             "[{a=x\ny\n} b]",
+		"{a: {b: 1, c: True}, a: {c: true, b: 1}}":       "[{a={c=true b=1}}]",
+		"{a: , a: null, b: 2026-01-02, b: '2026-01-02'}": "[{a=null b=2026-01-02}]",
+		"a: Note:\u00a0x":                                "[{a=Note:\u00a0x}]",
+		`{"a": "\ud83d\ude00\ufffd", "<<": {}} [1.10]`:   "[{a=😀\ufffd <<={}} [1.10]]",
+		"{\r\r\n\"a\": null}":                            "[{a=null}]",
 	} {
 		tops, err := yamlfile.Parse("f", []byte(text), limits)
 		if got := show(&yaml.Node{Kind: yaml.SequenceNode, Content: tops}); err != nil || got != want {
@@ -61,6 +63,8 @@ func TestWhatWouldChangeIsRefusedWithItsLine(t *testing.T) {
 		"a:\n- b:\u00a0hunter2":         "f:2: a no-break space follows the colon",
 		"a:\n  b: 1.1\n  b: 1.10":       "f:3: the key b has another value on line 2",
 		"{\"a\": 1,\r\n\"a\": \"1\"}":   "f:2: the key a has another value on line 1",
+		"a: {b: 1}\na: {b: 1, c: }":     "f:2: the key a has another value on line 1",
+		"a: [b, c]\na: [c, b]":          "f:2: the key a has another value on line 1",
 		"a: b\r<<: [{}, hunter2]":       "f:2: << can merge only",
 		"a: b\rc: d: hunter2\re: f":     "f:2: mapping values are not allowed",
 		"a: b\nc: \"\\ud83dhunter2\"":   "f:2: found invalid Unicode character escape",

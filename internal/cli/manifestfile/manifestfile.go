@@ -115,7 +115,7 @@ func read(name string, r io.Reader) (documents []Document, err error) {
 	if strings.EqualFold(filepath.Ext(name), ".json") {
 		parse = yamlfile.ParseJSON
 	}
-	tops, err := parse(name, text, yamlfile.Limits{Values: maxValues, Bytes: maxFileBytes})
+	tops, err := parse(name, text, yamlfile.Limits{Values: maxValues, Bytes: maxFileBytes, StrictMerges: true})
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,8 @@ func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 func TestValuesMeanWhatTheyDoToKubectl(t *testing.T) {
 	values := strings.Fields(`yes No ON off y N yEs "yes" 'on' True ~ null 0644 0o644 0x1F 0b11 1_000 +3 08 1e3 1.50 .5 1:30
 		9007199254740993 9223372036854775807 -9223372036854775808 2026-01-02 2026-01-02T03:04:05Z 100m 1.2.3 =`)
-	for _, value := range append(values, "{80: a, true: b}", "!!str 12", "!!str yes", "!!bool yes", "!!binary aGk=", ">-\n  on") {
+	for _, value := range append(values, "{80: a, true: b}", "{<<: {a: 1, b: 2}, <<: {a: 1, c: 3}}", "{<<: {a: 1}, <<: {a: 2}, a: 3}", "{<<: [{a: 1}, {a: 2}], <<: {b: 2}}",
+		"!!str 12", "!!str yes", "!!bool yes", "!!binary aGk=", ">-\n  on") {
 		text := "kind: Thing\nvalue: " + value + "\n"
 		want, err := kubectlyaml.YAMLToJSON([]byte(text))
 		if err != nil {
@@ -139,6 +140,7 @@ func TestFaultNamesFileAndLine(t *testing.T) {
 		"unquoted bang":         {"a.yaml", "kind: X\na: !hunter2\n", "a.yaml:2: unknown tag"},
 		"wrong tag":             {"a.yaml", "kind: X\na: !!int hunter2\n", "a.yaml:2: the value is not a !!int"},
 		"merge of text":         {"a.yaml", "kind: X\n<<: hunter2\n", "a.yaml:2: << can merge only"},
+		"rival merges":          {"a.yaml", "kind: X\na: &a {k: x}\nb: &b {k: hunter2}\nc:\n  <<: *a\n  <<: *b\n", "a.yaml:6: two << give the key k different"},
 		"merge of itself":       {"a.yaml", "kind: X\na: &a {<<: *a}\n", "a.yaml:2: too large"},
 		"alias bomb":            {"a.yaml", bomb, "too large"},
 		"JSON with a comma":     {"a.json", "{\"kind\": \"X\"}\n{\"kind\": \"X\",\n}\n", "a.json:2: this is not valid JSON"},
