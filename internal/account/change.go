@@ -44,7 +44,7 @@ func (r *Registry) Save(ctx context.Context, caller *auth.Caller, def Definition
 			return def, fault.New(fault.NotFound, "account %s is not stored", name)
 		case def.Provider != nil && seen.exists && !isProvider:
 			return def, fault.New(fault.Conflict, "an account named %s already exists, and is not a provider", name)
-		case seen.exists && !caller.CanAccount(name, auth.Write):
+		case seen.exists && !caller.CanAccount(name, auth.Write) && !seen.managedBy(caller):
 			return def, caller.CheckAccount(name, auth.Write)
 		case !caller.HasRole(def.writers()):
 			return def, fault.New(fault.Invalid, "account %s must give WRITE to one of the roles of user %s, who is not an admin", name, caller.User)
@@ -76,7 +76,7 @@ func (r *Registry) IsManagedBy(ctx context.Context, caller *auth.Caller, name st
 		return false
 	}
 	seen, err := r.look(ctx, name)
-	return err == nil && seen.def != nil && caller.HasRole(seen.def.writers())
+	return err == nil && seen.managedBy(caller)
 }
 
 // Delete removes a stored account or, if onlyProvider is set, a provider. An
@@ -104,6 +104,11 @@ type sight struct {
 	exists bool
 	// twin is another account's name that differs only in case.
 	twin string
+}
+
+// managedBy goes by the account's own permissions, since Fiat grants nothing on a new one until its next sync.
+func (s sight) managedBy(caller *auth.Caller) bool {
+	return s.account != nil && caller.CheckManager() == nil && caller.HasRole(s.def.writers())
 }
 
 func (r *Registry) look(ctx context.Context, name string) (sight, error) {

@@ -28,7 +28,7 @@ func (r *Registry) Purge(ctx context.Context, caller *auth.Caller, name string) 
 	if err != nil {
 		return removal, err
 	}
-	if err := caller.CheckAccount(name, auth.Write); err != nil && !free {
+	if err := caller.CheckAccount(name, auth.Write); err != nil && !free && !seen.managedBy(caller) {
 		return removal, err
 	}
 	r.mu.Lock()

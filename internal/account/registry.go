@@ -29,6 +29,8 @@ type Registry struct {
 	arcade *arcade
 	store  *store.Store
 	now    atomic.Pointer[snapshot]
+	// databaseAway says that the last look for changes failed, so that no request waits for another.
+	databaseAway atomic.Bool
 	// watched is for FollowFiles alone, once Load has returned.
 	watched stamps
 
@@ -45,6 +47,8 @@ type Registry struct {
 type snapshot struct {
 	byName map[string]*Account
 	sorted []*Account
+	// revision is the last change in the database that it holds.
+	revision int64
 }
 
 func newRegistry(cfg *config.Config, log *slog.Logger, observe func(string, int, time.Duration)) *Registry {
@@ -100,7 +104,8 @@ func (r *Registry) publish() {
 			byName[name] = s.account
 		}
 	}
-	r.now.Store(&snapshot{byName, slices.SortedFunc(maps.Values(byName), func(a, b *Account) int { return strings.Compare(a.Name, b.Name) })})
+	sorted := slices.SortedFunc(maps.Values(byName), func(a, b *Account) int { return strings.Compare(a.Name, b.Name) })
+	r.now.Store(&snapshot{byName, sorted, r.revision})
 }
 
 // Get returns the account of that name, or a fault.NotFound. Another replica may
@@ -117,6 +122,15 @@ func (r *Registry) Get(name string) (*Account, error) {
 		return nil, fault.New(fault.Unavailable, "cannot tell whether account %s exists: %w", name, err)
 	}
 	return nil, notFound(name)
+}
+
+// Current is Get for an operation, which must not use an account that another
+// replica has just replaced or removed. It fails if the database cannot say.
+func (r *Registry) Current(ctx context.Context, name string) (*Account, error) {
+	if err := r.catchUpIfBehind(ctx); err != nil {
+		return nil, fault.New(fault.Unavailable, "cannot tell whether account %s has changed: %w", name, err)
+	}
+	return r.Get(name)
 }
 
 func notFound(name string) error {

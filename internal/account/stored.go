@@ -13,8 +13,12 @@ import (
 	"github.com/clouddriver/clouddriver/internal/store"
 )
 
-// lookTimeout bounds one look for changes, which a request may be waiting for.
-const lookTimeout = 10 * time.Second
+const (
+	// lookTimeout bounds one look for changes, which a request may be waiting for.
+	lookTimeout = 10 * time.Second
+	// refreshPatience is for a request that can do without the database.
+	refreshPatience = 2 * time.Second
+)
 
 // stored is the last change of an account in the database. After a deletion, or
 // if it cannot be read, it has neither def nor account.
@@ -38,7 +42,34 @@ func (r *Registry) catchUp(ctx context.Context) error {
 	defer cancel()
 	r.asked = time.Now()
 	r.answer = r.sync(ctx)
+	r.databaseAway.Store(r.answer != nil)
 	return r.answer
+}
+
+// catchUpIfBehind costs one query and no lock while nothing has changed, and
+// nothing at all if there can be no other replica.
+func (r *Registry) catchUpIfBehind(ctx context.Context) error {
+	if r.store == nil || !r.store.Shared() {
+		return nil
+	}
+	last, err := r.store.AccountRevision(ctx)
+	if err != nil || last == r.now.Load().revision {
+		return err
+	}
+	return r.catchUp(ctx)
+}
+
+// Refresh applies the changes that other replicas have made so far. While the
+// database is away the accounts stay as they were, so that clusters can still be read.
+func (r *Registry) Refresh(ctx context.Context) {
+	if r.databaseAway.Load() {
+		return
+	}
+	patient, cancel := context.WithTimeout(ctx, refreshPatience)
+	defer cancel()
+	if err := r.catchUpIfBehind(patient); err != nil && ctx.Err() == nil {
+		r.databaseAway.Store(true)
+	}
 }
 
 // sync needs r.mu.

@@ -196,8 +196,30 @@ func addAccountCommand() *cobra.Command {
 			return err
 		}
 		out.line("%s: stored", account.Name)
-		return checkAdded(ctx, c, out, account.Name)
+		if err := checkAdded(ctx, c, out, account.Name); err != nil {
+			return err
+		}
+		noteAccess(ctx, c, out, account.Name, *readers, *writers)
+		return nil
 	})
+}
+
+// noteAccess says why a deploy to an account that works may still be refused.
+func noteAccess(ctx context.Context, c *client.Client, out *output, name string, readers, writers []string) {
+	among := func(roles []string) func(string) bool {
+		return func(role string) bool {
+			return slices.ContainsFunc(roles, func(other string) bool { return strings.EqualFold(role, other) })
+		}
+	}
+	if unread := slices.DeleteFunc(slices.Clone(writers), among(readers)); len(unread) > 0 {
+		out.note("Warning: %s may write to %s but not read it, and deploy needs both; WRITE does not imply --read",
+			summary(unread, 10), name)
+	}
+	// The account is stored and works, whether or not this is answered.
+	me, err := c.WhoAmI(ctx)
+	if err == nil && slices.ContainsFunc(writers, among(me.Rights.Roles)) && !slices.Contains(me.Rights.Accounts[name], "WRITE") {
+		out.note("Note: user %s cannot list or deploy to %s until Fiat's next sync", me.User, name)
+	}
 }
 
 func checkAdded(ctx context.Context, c *client.Client, out *output, name string) error {

@@ -21,6 +21,10 @@ func (a access) ofProviders() access { return access{providerAccess + a.name, a.
 
 // admit finds out who is calling, unless the route is open, and checks them.
 func (a access) admit(c *call) error {
+	if a.name != open.name {
+		// Without Fiat, the accounts also decide the caller's rights.
+		c.server.Accounts.Refresh(c)
+	}
 	waived := c.server.Config.Service.Accounts.DangerouslyAllowAnonymousProviders
 	switch {
 	case a.name == open.name, a.name == ownIdentity.name:

@@ -13,28 +13,34 @@ import (
 // firstContactWait is how long a list waits for an account that has never been observed.
 const firstContactWait = 5 * time.Second
 
-// writeUnlessPurging leaves a purge to the registry, which knows whether the account has gone.
-var writeUnlessPurging = access{writeAccount.name + ", unless a purge finds it gone", func(c *call) error {
-	if purge, err := c.flag("purge", false); purge || err != nil {
+// orOwn also admits a manager whose role a stored account names for WRITE. Fiat grants nothing on a
+// new account until its next sync, and one that cannot log in must be mended or removed before that.
+func (a access) orOwn() access {
+	return access{a.name + ", or a manager among its writers", func(c *call) error {
+		refusal := a.check(c)
+		if refusal != nil && c.server.Accounts.IsManagedBy(c, c.caller, c.param("account")) {
+			return nil
+		}
+		return refusal
+	}}
+}
+
+// ownAccount is for those who may change a stored account.
+var ownAccount = manager.and(writeAccount.orOwn())
+
+// ownOrGoneAccount lets a manager name an account that does not exist, on which nobody has WRITE.
+var ownOrGoneAccount = access{ownAccount.name + ", unless it has gone", func(c *call) error {
+	if gone, err := c.server.managesRemoved(c, c.param("account")); gone || err != nil {
 		return err
 	}
-	return writeAccount.check(c)
-}}
-
-// readOrOwnAccount lets a manager check a new account, on which Fiat grants nothing until its next sync.
-var readOrOwnAccount = access{readAccount.name + ", or a manager among its writers", func(c *call) error {
-	refusal := readAccount.check(c)
-	if refusal != nil && c.server.Accounts.IsManagedBy(c, c.caller, c.param("account")) {
-		return nil
-	}
-	return refusal
+	return ownAccount.check(c)
 }}
 
 func (s *server) accountRoutes() []route {
 	return []route{
 		{http.MethodGet, "/v1/accounts", byContent, s.listAccounts},
-		{http.MethodGet, "/v1/accounts/:account/check", readOrOwnAccount, s.checkAccount},
-		{http.MethodDelete, "/v1/accounts/:account", manager.and(writeUnlessPurging), s.removeAccount},
+		{http.MethodGet, "/v1/accounts/:account/check", readAccount.orOwn(), s.checkAccount},
+		{http.MethodDelete, "/v1/accounts/:account", ownOrGoneAccount, s.removeAccount},
 	}
 }
 

@@ -22,6 +22,7 @@ func (s *server) listCredentials(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Accounts.Refresh(c)
 	all, accounts := []any{}, s.Accounts.All()
 	var namespaces map[string][]string
 	if expand {
@@ -40,6 +41,7 @@ func (s *server) getCredentials(c *call) (any, error) {
 	if registry, ok := s.Registries.Describe(s.Config.Credentials, c.param("account")); ok {
 		return registry, nil
 	}
+	s.Accounts.Refresh(c)
 	acct, err := c.account()
 	if err != nil {
 		return nil, err

@@ -10,16 +10,15 @@ import (
 
 // definitionRoutes are Spinnaker's API for stored accounts.
 func (s *server) definitionRoutes() []route {
-	owner := manager.and(writeAccount)
 	return []route{
 		{http.MethodGet, "/credentials/type/:type", manager, s.listDefinitions},
 		{http.MethodPost, "/credentials", manager, s.saveDefinition(account.Create)},
 		{http.MethodPut, "/credentials", manager, s.saveDefinition(account.Either)},
-		{http.MethodPut, "/credentials/:account", owner, s.saveDefinition(account.Replace)},
-		{http.MethodDelete, "/credentials/:account", owner, func(c *call) (any, error) {
+		{http.MethodPut, "/credentials/:account", ownAccount, s.saveDefinition(account.Replace)},
+		{http.MethodDelete, "/credentials/:account", ownAccount, func(c *call) (any, error) {
 			return withStatus(http.StatusOK, nil), s.Accounts.Delete(c, c.caller.User, c.param("account"), false)
 		}},
-		{http.MethodGet, "/credentials/:account/history", owner, func(c *call) (any, error) {
+		{http.MethodGet, "/credentials/:account/history", ownAccount, func(c *call) (any, error) {
 			return s.Accounts.History(c, c.param("account"))
 		}},
 	}

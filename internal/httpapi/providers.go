@@ -24,7 +24,7 @@ var (
 // providerRoutes are go-clouddriver's API for stored accounts.
 func (s *server) providerRoutes() []route {
 	const all, one = "/v1/kubernetes/providers", "/v1/kubernetes/providers/:account"
-	creator, owner := manager.ofProviders(), manager.and(writeAccount).ofProviders()
+	creator, owner := manager.ofProviders(), ownAccount.ofProviders()
 	routes := []route{
 		{http.MethodGet, all, byContent.ofProviders(), s.listProviders},
 		{http.MethodGet, one, readAccount.ofProviders(), func(c *call) (any, error) { return s.provider(c) }},

@@ -66,5 +66,8 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 // Keys returns the key ring that the database was written with.
 func (s *Store) Keys() *keyring.Keyring { return s.keys }
 
+// Shared reports whether other replicas can reach the database.
+func (s *Store) Shared() bool { return s.shared }
+
 // SchemaVersion returns the number of the last migration.
 func (s *Store) SchemaVersion() int64 { return s.schemaVersion }

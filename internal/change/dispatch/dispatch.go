@@ -179,7 +179,7 @@ func (d *Dispatcher) Prepare(body []byte) ([]task.Operation, error) {
 func (d *Dispatcher) pair(operations []request.Operation) (paired []task.Operation) {
 	for _, op := range operations {
 		do := func(ctx context.Context, run *task.Run) (*spinnaker.Result, error) {
-			acct, err := d.Accounts.Get(op.Account)
+			acct, err := d.Accounts.Current(ctx, op.Account)
 			if err != nil {
 				return nil, err
 			}

@@ -129,7 +129,17 @@ func TestAccountRoutesHeedFiat(t *testing.T) {
 	s.As("owner").Refused(http.StatusForbidden, http.MethodGet, "/v1/accounts/west/check", nil)
 	for _, user := range []string{"manager", "colleague"} {
 		s.As(user).Refused(http.StatusForbidden, http.MethodGet, "/v1/accounts/prod/check", nil)
+		s.As(user).Refused(http.StatusForbidden, http.MethodDelete, "/v1/accounts/prod", nil)
+		s.As(user).Refused(http.StatusForbidden, http.MethodDelete, "/v1/accounts/prod?purge=true", nil)
 	}
+	Contains(t, run(t, 0, append(add, s.Kubeconfig, "--replace", "broken")...), "has every right", "cannot list or deploy to broken until Fiat")
+	remove := []string{"accounts", "remove", "--user", "owner", "--server", s.URL}
+	Contains(t, run(t, 0, append(remove, "broken")...), "broken: removed")
+	Contains(t, run(t, 0, append(remove, "prod", "--purge")...), "prod: removed")
+	Contains(t, run(t, 1, append(remove, "prdo")...), "prdo is not stored")
+	Contains(t, run(t, 1, append(remove, "west")...), "WRITE")
+	Contains(t, run(t, 0, "accounts", "add", "unread", "--user", "owner", "--write", "ops", "--server", s.URL, "--kubeconfig", s.Kubeconfig),
+		"Warning: ops may write to unread but not read it")
 }
 
 func TestCheckNamesMissingRights(t *testing.T) {

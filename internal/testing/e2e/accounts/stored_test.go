@@ -99,6 +99,42 @@ func TestStoredAccountReachesOtherReplicas(t *testing.T) {
 	})
 }
 
+func TestEveryReplicaHeedsAChangedAccountAtOnce(t *testing.T) {
+	t.Parallel()
+	database := testbed.MySQL(t)
+	first := New(t, Options{Database: database, Config: noReload})
+	other := New(t, Options{Database: database, Config: noReload, Namespace: first.Namespace})
+	lead := func(to *Account, env string) {
+		def := with(definition("prod", withToken(to.Cluster.Config, first.Namespace)), "labels", Fields{"env": env})
+		Call[Fields](first.Client, http.MethodPut, "/credentials", def)
+	}
+	lead(first.East, "added")
+	Equal(t, slices.Contains(accountNames(other.Client), "prod"), true)
+
+	lead(first.West, "replaced")
+	prod := other.Account("prod", first.West.Cluster)
+	prod.Deploy(ConfigMap("settings", "1"))
+	Equal(t, []int{len(first.East.Names("configMap")), len(first.West.Names("configMap"))}, []int{0, 1})
+
+	lead(first.East, "replaced")
+	wantStatus(other.Client, http.StatusNotFound, http.MethodGet, Path("manifests", "prod", first.Namespace, "configMap settings-v000"), nil)
+	lead(first.East, "relabelled")
+	Equal(t, Get[spinnaker.Credentials](other.Client, "/credentials/prod").Labels["env"], "relabelled")
+
+	// No request reaches the other replica between the removal and its task's second operation.
+	proxy := first.East.Cluster.Proxy(t)
+	Call[Fields](first.Client, http.MethodPut, "/credentials", definition("prod", withToken(proxy.Config, first.Namespace)))
+	deploy := func(name string) []Fields { return prod.Body("deployManifest", prod.Manifests(ConfigMap(name, "1"))) }
+	writing := proxy.HoldRequest(testbed.Writes)
+	id := other.Submit("", slices.Concat(deploy("begun"), deploy("late")))
+	writing.Wait(t)
+	wantStatus(first.Client, http.StatusOK, http.MethodDelete, "/credentials/prod", nil)
+	writing.Release()
+	Contains(t, first.Await(id).Error, "does not exist")
+	Equal(t, first.East.Names("configMap"), []string{"begun-v000"})
+	other.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", deploy("refused"), "does not exist")
+}
+
 func TestStoredAccountHidesOneFromAFileUntilItIsDeleted(t *testing.T) {
 	t.Parallel()
 	s := New(t)

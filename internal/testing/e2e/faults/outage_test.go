@@ -130,9 +130,8 @@ func TestDatabaseThatHangsPastTheLeaseLosesNoTask(t *testing.T) {
 		tr.hold.Release()
 	}
 	// Each waits 2 s for the database, so that together they outlast the lease.
-	for range 2 {
-		r.Refused(503, http.MethodGet, "/ready", nil, "not ready")
-	}
+	r.Refused(503, http.MethodGet, "/ready", nil, "not ready")
+	Equal(t, r.Do(http.MethodGet, "/v1/accounts/east/check", nil).Status, 200)
 	Equal(t, r.Do(http.MethodGet, "/health", nil).Status, 200)
 
 	Must(t, thaw())
