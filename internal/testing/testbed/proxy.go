@@ -71,9 +71,6 @@ type Fault struct {
 	Unaggregated bool
 	// AsDryRun has a delete confirmed and not carried out, as if a restore had undone it.
 	AsDryRun bool
-	// Expired has a watch start from a version that the API server has long forgotten.
-	// A server that listed the kind while its store was empty has forgotten none.
-	Expired bool
 	// InStream has a watch open, and then end with Status as its one event.
 	InStream bool
 
@@ -210,11 +207,6 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request) {
 	index, fault := p.admit(req, body)
 	if fault.Unaggregated {
 		req.Header.Set("Accept", "application/json")
-	}
-	if fault.Expired {
-		query := req.URL.Query()
-		query.Set("resourceVersion", "1")
-		req.URL.RawQuery = query.Encode()
 	}
 	if fault.AsDryRun {
 		body = bytes.Replace(body, []byte("{"), []byte(`{"dryRun":["All"],`), 1)

@@ -132,7 +132,7 @@ func TestCachesSurviveExpiredWatchesAndCutConnections(t *testing.T) {
 	t.Parallel()
 	s, proxy := proxied(t, 1, "")
 	// The list passes, and the watch after it is told that it is too late.
-	proxy.Fail(testbed.On(http.MethodGet, "/networkpolicies"), testbed.Fault{}, testbed.Fault{Expired: true})
+	proxy.Fail(testbed.On(http.MethodGet, "/networkpolicies"), testbed.Fault{}, testbed.Fault{Status: http.StatusGone, InStream: true})
 	path := "/securityGroups/far-0/kubernetes?region=" + s.Namespace
 	shows(s.Client, path, `[]`)
 	s.East.Create(policy("before"))
