@@ -13,7 +13,7 @@ import (
 type Auth struct {
 	OIDC               []Issuer           `json:"oidc"`
 	ClientCertificates ClientCertificates `json:"clientCertificates"`
-	TrustedProxies     TrustedProxies     `json:"trustedProxies"`
+	TrustedProxies     TrustedProxies     `json:"trustedProxies,omitzero"`
 	// AccountManagers are the roles that may manage accounts while Fiat is off.
 	AccountManagers []string `json:"accountManagers"`
 	// AllowedHosts are further names by which a listener on loopback may be called.

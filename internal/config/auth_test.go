@@ -74,5 +74,9 @@ func TestAnEmptyListOfProxiesTrustsNobody(t *testing.T) {
 		if got := c.Service.Auth.RequiresProof(); got != required {
 			t.Errorf("%s: a proof is required: %t, want %t", text, got, required)
 		}
+		// Empty lists trust nobody, so the default must not be shown as those.
+		if shown, err := c.MaskedYAML(); err != nil || strings.Contains(string(shown), "trustedProxies") != required {
+			t.Errorf("%s is shown as %s, %v", text, shown, err)
+		}
 	}
 }

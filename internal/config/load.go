@@ -47,6 +47,9 @@ func Load(ctx context.Context, s Sources) (*Config, error) {
 	r := resolver{root: l.root, env: env, reveal: func(text string) (string, error) { return secrets.reveal(ctx, text) }}
 	l.binder = *newBinder(r)
 	l.notices = files.notices
+	if flagged, ok := s.Flags["config"]; ok && flagged == "" && env.get("CLOUDDRIVER_CONFIG") == "" {
+		l.notices = append(l.notices, "--config is empty, as if it had not been given; is a shell variable unset?")
+	}
 	l.run()
 	c.Files, c.Notices, c.secrets = files.read, l.notices, l.secrets
 	// Validation would only repeat a failure to read, in other words.

@@ -24,6 +24,7 @@ func TestPrecedence(t *testing.T) {
 	t.Parallel()
 	const key = "MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIzNDU2Nzg5MDE="
 	run(t, []scenario{
+		{name: "an empty --config", flags: map[string]string{"config": ""}, notices: list("--config is empty")},
 		{
 			name: "flags beat variables beat files", yaml: "clouddriver: {listen: ':1', log.level: warn, tasks.lease: 1s}",
 			env: list("CLOUDDRIVER_LISTEN=:2", "CLOUDDRIVER_TASK_LEASE=2s"), flags: m{"listen": ":3"},

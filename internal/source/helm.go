@@ -23,8 +23,8 @@ import (
 // many times its size in memory.
 const maxIndexBytes = 32 << 20
 
-// maxIndexValues allows a value for every 16 bytes of the largest index.
-const maxIndexValues = maxIndexBytes / 16
+// maxIndexValues leaves room for the largest index, if it is as dense as Bitnami's.
+const maxIndexValues = 3_000_000
 
 // helmSource reads a classic chart repository.
 type helmSource struct {
@@ -146,7 +146,9 @@ func (index *helmIndex) parse(data []byte) error {
 	if err != nil {
 		return err
 	}
-	tops, err := yamlfile.Parse(name, text, yamlfile.Limits{Values: maxIndexValues, Bytes: maxIndexBytes, Estimate: true})
+	// Whoever reads an index cannot mend it.
+	limits := yamlfile.Limits{Values: maxIndexValues, Bytes: maxIndexBytes, Estimate: true, Lenient: true}
+	tops, err := yamlfile.Parse(name, text, limits)
 	if err != nil || len(tops) == 0 {
 		return err
 	}

@@ -67,7 +67,7 @@ func TestOddAndHostileIndexes(t *testing.T) {
 		bomb += fmt.Sprintf("  c%d: *c\n", i)
 	}
 	indexes := map[string]string{
-		"numeric": "entries: {web: [{version: 1.10, urls: [gone.tgz, /web.tgz]}]}",
+		"numeric": "entries: {web: [{version: 1.10, keywords: [use:\u00a0web], urls: [gone.tgz, /web.tgz]}]}",
 		"local":   "entries: {web: [{version: '1.10', urls: ['file:///web.tgz']}]}",
 		"no-urls": "entries: {web: [{version: '1.10'}]}",
 		"page":    "<html>Sign in</html>",

@@ -23,8 +23,8 @@ type Limits struct {
 	// Estimate holds the text to Values by EstimateValues before it is parsed. It is for
 	// text from the network, since parsed YAML can take a hundred times its size.
 	Estimate bool
-	// Lenient takes what kubectl takes in a kubeconfig: a key that is given again with
-	// another value, of which the last wins, and lines that end in CR CR LF.
+	// Lenient takes what kubectl and helm take: a key that is given again with another value, of
+	// which the last wins, lines that end in CR CR LF, and a no-break space after a colon.
 	Lenient bool
 	// StrictMerges refuses a mapping with two << that give one key different values.
 	// Without it the first wins, as in Spring. In kubectl the last does.

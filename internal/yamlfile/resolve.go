@@ -57,7 +57,7 @@ var gluedKey = regexp.MustCompile(`^[\w./-]+:\x{A0}`)
 func (r *resolver) check(y *yaml.Node) error {
 	for i, child := range y.Content {
 		followsKey := y.Kind == yaml.MappingNode && i%2 == 1 && child.Line == y.Content[i-1].Line
-		if !followsKey && child.Style == 0 && gluedKey.MatchString(child.Value) {
+		if !r.limits.Lenient && !followsKey && child.Style == 0 && gluedKey.MatchString(child.Value) {
 			return Errorf(r.name, child, "a no-break space follows the colon; use a space, or put the text in quotes")
 		}
 		if err := r.check(child); err != nil {

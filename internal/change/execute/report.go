@@ -33,6 +33,8 @@ func (x *Execution) Report(results []Result, err error) error {
 			rest = append(rest, ref.String()+" (the old one has been deleted)")
 		case r.Outcome == apiv1.Deleted:
 			applied = append(applied, ref.String()+" (it is still being deleted)")
+		case r.Outcome == apiv1.Unchanged:
+			applied = append(applied, ref.String()+" (unchanged)")
 		case r.Outcome != "":
 			applied = append(applied, ref.String())
 		case r.MayYetHappen:

@@ -107,7 +107,8 @@ func decodeOperation(name string, value any) (op Operation, err error) {
 		decode = ownOperations[name]
 	}
 	if decode == nil {
-		return op, fault.New(fault.Invalid, "unknown operation %q; the operations are %s", shorten(name), strings.Join(Names(), ", "))
+		known := append(Names(), slices.Sorted(maps.Keys(ownOperations))...)
+		return op, fault.New(fault.Invalid, "unknown operation %q; the operations are %s", shorten(name), strings.Join(known, ", "))
 	}
 	values, ok := value.(map[string]any)
 	if !ok {
