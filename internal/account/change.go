@@ -96,8 +96,8 @@ func (r *Registry) Delete(ctx context.Context, user, name string, onlyProvider b
 	}
 }
 
-// sight is what the registry held for one name, at one revision of the database.
-type sight struct {
+// nameState is what the registry held for one name, at one revision of the database.
+type nameState struct {
 	stored
 	revision int64
 	// exists says that an account has the name, in a file or in the database.
@@ -107,20 +107,20 @@ type sight struct {
 }
 
 // managedBy goes by the account's own permissions, since Fiat grants nothing on a new one until its next sync.
-func (s sight) managedBy(caller *auth.Caller) bool {
+func (s nameState) managedBy(caller *auth.Caller) bool {
 	return s.account != nil && caller.CheckManager() == nil && caller.HasRole(s.def.writers())
 }
 
-func (r *Registry) look(ctx context.Context, name string) (sight, error) {
+func (r *Registry) look(ctx context.Context, name string) (nameState, error) {
 	if err := ctx.Err(); err != nil {
-		return sight{}, err
+		return nameState{}, err
 	}
 	if err := r.catchUp(ctx); err != nil {
-		return sight{}, fault.Wrap(fault.Unavailable, err)
+		return nameState{}, fault.Wrap(fault.Unavailable, err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	seen := sight{revision: r.revision}
+	seen := nameState{revision: r.revision}
 	if entry := r.stored[name]; entry != nil {
 		seen.stored = *entry
 	}
@@ -135,7 +135,7 @@ func (r *Registry) look(ctx context.Context, name string) (sight, error) {
 }
 
 // check refuses a definition that could not be used. It contacts no cluster.
-func (r *Registry) check(def Definition, seen sight) error {
+func (r *Registry) check(def Definition, seen nameState) error {
 	name := def.Account.Name
 	switch {
 	case strings.ContainsFunc(name, func(c rune) bool { return c == ',' || unicode.IsControl(c) }) || name != strings.TrimSpace(name):
@@ -162,7 +162,7 @@ type change struct {
 }
 
 // append fails with store.ErrAccountsChanged if seen is no longer the truth.
-func (r *Registry) append(ctx context.Context, seen sight, c change) error {
+func (r *Registry) append(ctx context.Context, seen nameState, c change) error {
 	if len(c.user) > store.MaxText {
 		return fault.New(fault.Invalid, "the user is longer than %d bytes", store.MaxText)
 	}
