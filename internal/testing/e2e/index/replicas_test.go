@@ -26,7 +26,7 @@ func replace(t *testing.T, s *Service) (*testbed.Replica, Client) {
 	t.Helper()
 	s.Stop()
 	process, err := testbed.NewReplica(testbed.Binary(t), filepath.Join(t.TempDir(), "replica.log"),
-		[]string{"--database=" + s.Database, "--kubeconfig=" + s.Kubeconfig, "--config=" + s.ConfigFile})
+		[]string{"--database=" + s.Database, "--config=" + s.ConfigFile})
 	Must(t, err)
 	t.Cleanup(process.Kill)
 	Must(t, process.Start(t.Context()))
@@ -54,7 +54,9 @@ func TestAKilledObserversAccountIsTakenOver(t *testing.T) {
 
 func TestAFrozenObserverCannotOverwriteItsSuccessor(t *testing.T) {
 	t.Parallel()
-	s, proxy := NewProxied(t, Options{Database: testbed.MySQL(t), Config: quick + accounts()})
+	// The frozen replica has no other account, since a scrape would have it observe that.
+	const eastAlone = "kubernetes.accounts: [{name: east, kubeconfigFile: $KUBECONFIG, context: east, namespaces: [$NAMESPACE]}]\n"
+	s, proxy := NewProxied(t, Options{Database: testbed.MySQL(t), Config: quick + eastAlone})
 	process, frozen := replace(t, s)
 	shop := newShop(s.East)
 	shop.agrees(frozen)
