@@ -11,7 +11,11 @@ import (
 // IsFree reports whether an account manager could store a new account under that name.
 func (r *Registry) IsFree(ctx context.Context, name string) (bool, error) {
 	seen, err := r.look(ctx, name)
-	return err == nil && !seen.exists && seen.twin == "" && !r.isRegistry(name) && r.cfg.Account.Storage.Enabled, err
+	return err == nil && r.isFree(name, seen), err
+}
+
+func (r *Registry) isFree(name string, seen nameState) bool {
+	return !seen.exists && seen.twin == "" && !r.isRegistry(name) && r.cfg.Account.Storage.Enabled
 }
 
 // Purge deletes a stored account, if there still is one, and then the records of all that was
@@ -24,11 +28,7 @@ func (r *Registry) Purge(ctx context.Context, caller *auth.Caller, name string) 
 		return removal, err
 	}
 	// Nobody is granted WRITE on an account that has gone, and a manager could get it by taking the name.
-	free, err := r.IsFree(ctx, name)
-	if err != nil {
-		return removal, err
-	}
-	if err := caller.CheckAccount(name, auth.Write); err != nil && !free && !seen.managedBy(caller) {
+	if err := caller.CheckAccount(name, auth.Write); err != nil && !r.isFree(name, seen) && !seen.managedBy(caller) {
 		return removal, err
 	}
 	r.mu.Lock()

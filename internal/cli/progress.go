@@ -76,7 +76,7 @@ func (p *progress) observe(m spinnaker.Manifest) {
 		// The error that ends the wait says it all.
 		return
 	case m.Status.Stable.State && at >= 0:
-		p.stable = p.stable + 1
+		p.stable++
 		p.pending = slices.Delete(p.pending, at, at+1)
 	case m.Status.Stable.State:
 		p.stable++

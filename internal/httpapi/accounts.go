@@ -45,8 +45,7 @@ func (s *server) accountRoutes() []route {
 }
 
 func (s *server) listAccounts(c *call) (any, error) {
-	names := slices.DeleteFunc(c.queryAll("account"), func(name string) bool { return name == "" })
-	visible, err := s.Fleet.Visible(fleet.Query{Caller: c.caller, Accounts: names})
+	visible, err := s.Fleet.Visible(fleet.Query{Caller: c.caller, Accounts: c.queryAccounts()})
 	if err != nil {
 		return nil, err
 	}

@@ -31,9 +31,8 @@ func (s *server) fleetRoutes() []route {
 }
 
 func (c *call) fleetQuery() fleet.Query {
-	accounts := slices.DeleteFunc(c.queryAll("account"), func(name string) bool { return name == "" })
 	return fleet.Query{
-		Caller: c.caller, Accounts: accounts, Namespace: c.query("namespace"), Application: c.query("application"),
+		Caller: c.caller, Accounts: c.queryAccounts(), Namespace: c.query("namespace"), Application: c.query("application"),
 	}
 }
 
@@ -128,4 +127,9 @@ func (s *server) runOne(c *call, operation string, detail any) (any, error) {
 		return nil, err
 	}
 	return s.awaitOne(c, operation, detail, wait)
+}
+
+// queryAccounts returns the accounts that the query names.
+func (c *call) queryAccounts() []string {
+	return slices.DeleteFunc(c.queryAll("account"), func(name string) bool { return name == "" })
 }
