@@ -60,6 +60,9 @@ func (s *Store) AccountHistory(ctx context.Context, name string) ([]AccountChang
 
 // ChangeAccount appends c, whose Revision must be one above the last that the
 // caller has seen. So whatever the caller checked is still true if it succeeds.
+//
+// A deletion cancels the account's tasks that have no plan yet. Only a plan names its
+// cluster, so they would run on whichever account took the name next.
 func (s *Store) ChangeAccount(ctx context.Context, c AccountChange) error {
 	var definition, summary any
 	if c.Definition != nil {
@@ -76,6 +79,10 @@ func (s *Store) ChangeAccount(ctx context.Context, c AccountChange) error {
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `UPDATE cd_accounts SET latest = 0, definition = NULL WHERE name = ? AND revision < ? AND latest = 1`,
 				c.Name, c.Revision)
+		}
+		if err == nil && c.Definition == nil {
+			_, err = tx.ExecContext(ctx, `UPDATE cd_tasks SET cancelled_by = ?
+				WHERE account = ? AND finished_at = 0 AND plan IS NULL AND cancelled_by = ''`, c.User, c.Name)
 		}
 		return err
 	})

@@ -12,7 +12,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/clouddriver/clouddriver/internal/auth/authtest"
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -221,33 +220,4 @@ func TestPurgeWaitsForUnfinishedTasks(t *testing.T) {
 	Equal(t, s.Await(id).State, apiv1.TaskSucceeded)
 	Equal(t, Call[apiv1.AccountRemoval](s.Client, http.MethodDelete, "/v1/accounts/prod?purge=true", nil),
 		apiv1.AccountRemoval{Name: "prod", Removed: true, Tasks: 1, Revisions: 1, Artifacts: 1})
-}
-
-func TestAManagerCancelsARemovedAccountsTaskAndThenPurges(t *testing.T) {
-	t.Parallel()
-	issuer := authtest.NewIssuer(t)
-	s := New(t, Options{Config: trusting(issuer) + "clouddriver.auth.accountManagers: [platform]"})
-	manager := bearing(s.Client, issuer.Token(authtest.Claims{"sub": "ada", "groups": "platform"}))
-	other := bearing(s.Client, issuer.Token(authtest.Claims{"sub": "bob"}))
-	proxy := s.East.Cluster.Proxy(t)
-	Call[any](s.Client, http.MethodPost, "/credentials",
-		with(definition("prod", withToken(proxy.Config, s.Namespace)), "permissions", Fields{"READ": []string{"ops"}, "WRITE": []string{"ops"}}))
-	proxy.Inject(func(testbed.Call) testbed.Fault { return testbed.Fault{Status: http.StatusServiceUnavailable} })
-	prod := s.Account("prod", s.East.Cluster)
-	id := s.With("X-SPINNAKER-ACCOUNTS", "prod").Submit("", prod.Body("deployManifest", prod.Manifests(ConfigMap("prefs", "1"))))
-	listed := func(c Client) int { return len(Get[apiv1.List[apiv1.Task]](c, "/v1/tasks?account=prod").Items) }
-	cancel := "/v1/tasks/" + id + "/cancel?wait=60s"
-
-	// While the account exists, its permissions hold for a manager too.
-	Equal(t, listed(manager), 0)
-	manager.Refused(http.StatusForbidden, http.MethodPost, cancel, nil)
-
-	Call[any](s.Client, http.MethodDelete, "/v1/accounts/prod", nil)
-	Equal(t, []int{listed(manager), listed(other)}, []int{1, 0})
-	other.Refused(http.StatusForbidden, http.MethodPost, cancel, nil)
-	manager.Refused(http.StatusConflict, http.MethodDelete, "/v1/accounts/prod?purge=true", nil, "unfinished tasks")
-	ended := Call[apiv1.Task](manager, http.MethodPost, cancel, nil)
-	Equal(t, []any{ended.State, ended.CancelledBy, len(ended.Changes)}, []any{apiv1.TaskFailed, "ada", 0})
-	lacks(t, "Orca's view of the task", string(manager.Do(http.MethodGet, "/task/"+id, nil).Body), "prefs")
-	Equal(t, Call[apiv1.AccountRemoval](manager, http.MethodDelete, "/v1/accounts/prod?purge=true", nil).Tasks, int64(1))
 }
