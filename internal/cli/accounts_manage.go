@@ -182,6 +182,9 @@ func addAccountCommand() *cobra.Command {
 	replace := flags.Bool("replace", false, "replace an account of that name, with all of its settings")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) (err error) {
 		account.Name = args[0]
+		if own := account.DefaultNamespace; own != "" && len(account.Namespaces) > 0 && !slices.Contains(account.Namespaces, own) {
+			return usageError("--default-namespace %s is not among the namespaces that --namespace allows", own)
+		}
 		if account.Kubeconfig, err = oneContext(*file, contextName, cmd.InOrStdin()); err != nil {
 			return usageError("--kubeconfig: %w", err)
 		}
@@ -266,6 +269,7 @@ func loadKubeconfig(file string, stdin io.Reader) (*clientcmdapi.Config, error) 
 func removeAccountCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use: "remove NAME", Short: "Delete a stored account; nothing in its cluster is touched", Args: cobra.ExactArgs(1),
+		Long: "Delete a stored account, and cancel its tasks that have not begun to write.\nNothing in its cluster is touched.",
 	})
 	cmd.ValidArgsFunction = cmd.completeAccount
 	purge := cmd.Flags().Bool("purge", false, "also delete its tasks, revisions and artifact records, even if the account has gone already")

@@ -25,7 +25,7 @@ means that version. With NAME and --account, the cluster is asked too, and each 
 	account := cmd.accountFlag()
 	cmd.textFlag(&filter.Namespace, "namespace", "n", "only this `namespace`")
 	cmd.textFlag(&filter.Application, "app", "", "only this `application`")
-	cmd.Flags().StringVar(&filter.Type, "type", "", "only this `kind`, such as configMap")
+	cmd.Flags().Var((*oneValue)(&filter.Type), "type", "only this `kind`, such as configMap")
 	kinds := []string{"configMap", "secret", "replicaSet", "pod"}
 	cmd.complete("type", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp))
 	cmd.textFlag(&filter.User, "by", "", "only those that this `user` made")

@@ -28,23 +28,29 @@ func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, unset
 	flags.Var((*durationValue)(value), name, usage)
 }
 
-// filterValue refuses a second value, which would replace the first and let a gate pass on half of what it was given.
-type filterValue string
+// oneValue refuses a second value, which would replace the first and let a command succeed on half of what it was given.
+type oneValue string
 
-func (f *filterValue) Set(text string) error {
-	if *f != "" && string(*f) != text {
-		return fmt.Errorf("it takes one value, and has %q already", string(*f))
+func (v *oneValue) Set(text string) error {
+	if *v != "" && string(*v) != text {
+		return fmt.Errorf("it takes one value, and has %q already", string(*v))
 	}
-	*f = filterValue(text)
+	*v = oneValue(text)
 	return nil
 }
 
-func (f *filterValue) String() string { return string(*f) }
+func (v *oneValue) String() string { return string(*v) }
 
-func (*filterValue) Type() string { return "string" }
+func (*oneValue) Type() string { return "string" }
 
-func (r *remote) filterFlag(value *string, name, shorthand, usage string) {
-	r.Flags().VarP((*filterValue)(value), name, shorthand, usage)
+func (r *remote) textFlag(value *string, name, shorthand, usage string) {
+	r.Flags().VarP((*oneValue)(value), name, shorthand, usage)
+	r.complete(name, cobra.NoFileCompletions)
+}
+
+// lastWinsFlag is for the flags that scripts may already repeat to override a default of their own.
+func (r *remote) lastWinsFlag(value *string, name, shorthand, usage string) {
+	r.Flags().StringVarP(value, name, shorthand, "", usage)
 	r.complete(name, cobra.NoFileCompletions)
 }
 

@@ -21,8 +21,8 @@ type fleetScope struct {
 
 func fleetFlags(cmd *remote, accountUsage string) *fleetScope {
 	f := &fleetScope{choice: accountChoiceFlags(cmd, accountUsage)}
-	cmd.filterFlag(&f.scope.Namespace, "namespace", "n", "only this `namespace`")
-	cmd.filterFlag(&f.scope.Application, "app", "", "only this `application`")
+	cmd.textFlag(&f.scope.Namespace, "namespace", "n", "only this `namespace`")
+	cmd.textFlag(&f.scope.Application, "app", "", "only this `application`")
 	return f
 }
 
@@ -47,11 +47,11 @@ func inventoryCommand() *cobra.Command {
 	flags := fleetFlags(cmd, "only this `account`")
 	var asked client.WorkloadFilter
 	var at string
-	cmd.filterFlag(&asked.Image, "image", "",
+	cmd.textFlag(&asked.Image, "image", "",
 		"only those that want or run this `image`: a repository, a whole reference, a :tag or a digest")
-	cmd.filterFlag(&asked.Config, "config", "", "only those that use this `KIND/NAME`")
+	cmd.textFlag(&asked.Config, "config", "", "only those that use this `KIND/NAME`")
 	cmd.Flags().BoolVar(&asked.Stale, "stale", false, "only those on a version of config that another has superseded")
-	cmd.filterFlag(&at, "at", "", "as things were at this `time`, or this long ago")
+	cmd.textFlag(&at, "at", "", "as things were at this `time`, or this long ago")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, _ []string) error {
 		scope, err := flags.resolve(ctx, c)
 		if err != nil {

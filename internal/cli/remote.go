@@ -201,11 +201,6 @@ func (r *remote) accountFlag() func() (string, error) {
 	}
 }
 
-func (r *remote) textFlag(value *string, name, shorthand, usage string) {
-	r.Flags().StringVarP(value, name, shorthand, "", usage)
-	r.complete(name, cobra.NoFileCompletions)
-}
-
 // completeAccount offers nothing if the service is slow or away.
 func (r *remote) completeAccount(cmd *cobra.Command, _ []string, prefix string) (names []string, _ cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), 5*time.Second)

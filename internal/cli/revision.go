@@ -203,7 +203,7 @@ Each gets version numbers of its own, and keeps its own Secrets. A selector neve
 	var query client.PromotionQuery
 	var namespace string
 	cmd.textFlag(&query.Application, "app", "", "the `application` to promote")
-	cmd.Flags().StringVar(&query.Account, "from", "", "the `account` to promote from")
+	cmd.Flags().Var((*oneValue)(&query.Account), "from", "the `account` to promote from")
 	cmd.complete("from", cmd.completeAccount)
 	cmd.textFlag(&query.Namespace, "from-namespace", "", "only what the application has in this `namespace` there")
 	cmd.textFlag(&query.Release, "release", "", "promote this `release` or revision, whether or not it still runs there")

@@ -48,8 +48,8 @@ func sourceFlags(cmd *remote) *source {
 	flags.StringArrayVar(&s.images, "image", nil,
 		"bind this `image`, with its tag or digest, where a container names it; may be repeated")
 	cmd.complete("image", cobra.NoFileCompletions)
-	cmd.textFlag(&s.application, "app", "", "the Spinnaker `application` that the objects belong to")
-	cmd.textFlag(&s.namespace, "namespace", "n", "put every object in this `namespace`, whatever its manifest says")
+	cmd.lastWinsFlag(&s.application, "app", "", "the Spinnaker `application` that the objects belong to")
+	cmd.lastWinsFlag(&s.namespace, "namespace", "n", "put every object in this `namespace`, whatever its manifest says")
 	cmd.textFlag(&s.release, "release", "", "a `label` for this release in the history, such as 24.3")
 	s.readOptions = optionFlags(cmd, "the account's, else true", "the account's, else auto")
 	s.choice = requireAccounts(cmd, "an `account` to deploy to")

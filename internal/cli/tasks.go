@@ -29,10 +29,11 @@ func tasksCommand() *cobra.Command {
 	var filter client.TaskFilter
 	account := cmd.accountFlag()
 	cmd.textFlag(&filter.Application, "app", "", "only this `application`")
-	state := cmd.Flags().String("state", "",
+	var state, outcome string
+	cmd.Flags().Var((*oneValue)(&state), "state",
 		"only this `state`: "+strings.Join(taskStates, ", ")+"; failed adds those whose pods or Job failed")
 	cmd.complete("state", cobra.FixedCompletions(taskStates, cobra.ShellCompDirectiveNoFileComp))
-	outcome := cmd.Flags().String("outcome", "", "only this `outcome`: "+strings.Join(taskOutcomes, ", "))
+	cmd.Flags().Var((*oneValue)(&outcome), "outcome", "only this `outcome`: "+strings.Join(taskOutcomes, ", "))
 	cmd.complete("outcome", cobra.FixedCompletions(taskOutcomes, cobra.ShellCompDirectiveNoFileComp))
 	cmd.textFlag(&filter.User, "by", "", "only what this `user` sent")
 	cmd.textFlag(&filter.Image, "image", "", "only those with this `image`, or with any tag of this repository")
@@ -45,10 +46,10 @@ func tasksCommand() *cobra.Command {
 			return showTask(ctx, c, out, args[0], *wait)
 		case *wait:
 			return usageError("--wait needs a task's id")
-		case *state != "" && !slices.Contains(taskStates, *state):
-			return usageError("--state must be one of %s, not %q", strings.Join(taskStates, ", "), *state)
-		case *outcome != "" && !slices.Contains(taskOutcomes, *outcome):
-			return usageError("--outcome must be one of %s, not %q", strings.Join(taskOutcomes, ", "), *outcome)
+		case state != "" && !slices.Contains(taskStates, state):
+			return usageError("--state must be one of %s, not %q", strings.Join(taskStates, ", "), state)
+		case outcome != "" && !slices.Contains(taskOutcomes, outcome):
+			return usageError("--outcome must be one of %s, not %q", strings.Join(taskOutcomes, ", "), outcome)
 		}
 		if filter.Since, filter.Until, err = span(); err != nil {
 			return err
@@ -56,8 +57,8 @@ func tasksCommand() *cobra.Command {
 		if filter.Account, err = account(); err != nil {
 			return err
 		}
-		filter.State = apiv1.TaskState(*state)
-		filter.Outcome = apiv1.RevisionOutcome(*outcome)
+		filter.State = apiv1.TaskState(state)
+		filter.Outcome = apiv1.RevisionOutcome(outcome)
 		if filter.State == apiv1.TaskFailed && filter.Outcome == "" {
 			filter.State = ""
 			filter.Outcome = apiv1.RevisionFailed

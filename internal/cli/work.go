@@ -90,7 +90,7 @@ func (p *rolloutOptions) withFleet(cmd *remote) *rolloutOptions {
 
 func (p *rolloutOptions) withResume(cmd *remote) *rolloutOptions {
 	cmd.Flags().BoolVar(&p.resume, "resume", false, "skip the accounts that already have this content and are stable")
-	cmd.textFlag(&p.requestID, "request-id", "",
+	cmd.lastWinsFlag(&p.requestID, "request-id", "",
 		"a second run of the same request with this `id` follows the first one's tasks, and sends nothing twice")
 	return p
 }
