@@ -163,7 +163,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.stages = r.Stages(d.account)
 	d.from = r.Redeploy.Revisions
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
-	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), Keep: r.Keep}
+	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), Keep: slices.Clone(r.Keep)}
 	d.spared = r.spared
 	if err := d.markRotated(ctx, r.Revisions); err != nil {
 		return err
@@ -185,6 +185,9 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 				// The account's default has changed since.
 				s.SetNamespace(o.Namespace)
 			}
+			if d.isAnothersOwn(from, s) {
+				d.replay.Keep = append(d.replay.Keep, manifest.Ref{Kind: manifest.ConfigMap, Name: o.Key().Name})
+			}
 			switch at, held := places[o.Key()]; {
 			case !held || s.GetName() == "":
 				places[o.Key()] = len(d.sources)
@@ -198,4 +201,9 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 		stagesBefore += len(from.Stages)
 	}
 	return nil
+}
+
+// isAnothersOwn reports whether a revision's object is a ConfigMap that is meant for its account alone.
+func (d *deployment) isAnothersOwn(from *revision.Revision, s source) bool {
+	return from.Account != d.account.Name && s.recorded.Ref().Kind == manifest.ConfigMap && manifest.Flag(s.Object, manifest.PerAccount, false)
 }

@@ -103,6 +103,10 @@ func (p *planner) checkHas(s *step) error {
 	if found != nil || err != nil || familyErr != nil {
 		return cmp.Or(familyErr, err)
 	}
+	if p.replay.Elsewhere && manifest.Flag(s.source.Object, manifest.PerAccount, false) {
+		return fault.New(fault.Invalid, "%s does not exist in account %s. Deploy it there first, because %s says that each account has its own",
+			s.Target, p.account.Name, manifest.PerAccount)
+	}
 	return bind.Lacking(s.Target.Ref(), p.account.Name, "")
 }
 

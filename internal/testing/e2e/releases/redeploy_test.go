@@ -207,3 +207,25 @@ func TestARollbackSaysThatAJobRunsAgain(t *testing.T) {
 	Equal(t, s.East.Names("job"), []string{})
 	Contains(t, warnings(s.East.Run("deployRevision", first)), "migrate runs again")
 }
+
+func TestAPromotionLeavesEachAccountItsPerAccountConfig(t *testing.T) {
+	t.Parallel()
+	const perAccount = `clouddriver.spinnaker.io/per-account: "true"`
+	s := New(t)
+	mounted := func(a *Account) []any {
+		return []any{a.Field("deployment web", ImagePath), a.Field("configMap "+a.Field("deployment web", MountedPath).(string), "data.value")}
+	}
+	promotion := Fields{"revision": s.East.Deploy(ConfigMap("app", "east", perAccount) + web(2)).Revision}
+	s.West.Fails("deployRevision", promotion, "/app does not exist in account west", "each account has its own")
+	Equal(t, s.West.Find("deployment web") == nil, true)
+
+	s.West.Deploy(ConfigMap("app", "west", perAccount) + web(1))
+	promoted := s.West.Run("deployRevision", promotion)
+	Equal(t, mounted(s.West), []any{"reg.test/web:2", "west"})
+
+	s.East.Deploy(ConfigMap("app", "east, changed", perAccount) + web(3))
+	s.East.Run("deployRevision", Fields{"revision": promoted.Revision})
+	Equal(t, mounted(s.East), []any{"reg.test/web:2", "east, changed"})
+	s.East.Run("deployRevision", promotion)
+	Equal(t, mounted(s.East), []any{"reg.test/web:2", "east"})
+}
