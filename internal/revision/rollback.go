@@ -6,48 +6,8 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
-
-// standing leaves out each roll-back and what it took back, so that the revisions
-// which it restored are the newest again.
-func (h History) standing() (standing []*Revision) {
-	byID := map[string]*Revision{}
-	for _, r := range h.Revisions {
-		byID[r.ID] = r
-	}
-	// restored holds, for each object, the revision that a roll-back has put back.
-	restored := map[manifest.Ref]string{}
-	sources := map[string]bool{}
-	takenBack := func(r *Revision) bool {
-		// A set's revision may have renamed all of its objects.
-		for id := range sources {
-			if r.ID > id && !sources[r.ID] && r.sharesSet(byID[id]) {
-				return true
-			}
-		}
-		for key := range r.held() {
-			if id, ok := restored[key]; ok && r.ID > id {
-				return !sources[r.ID]
-			}
-		}
-		return false
-	}
-	for _, r := range h.withoutRotations() {
-		switch {
-		case takenBack(r), r.Rollback && r.Partial, r.onlyRunsJobs():
-		case r.Rollback && !slices.ContainsFunc(r.From, func(id string) bool { return byID[id] == nil }):
-			for _, id := range r.From {
-				sources[id] = true
-				for key := range byID[id].held() {
-					restored[key] = id
-				}
-			}
-		default:
-			standing = append(standing, r)
-		}
-	}
-	return standing
-}
 
 // Previous selects what the account ran before its last release that changed anything.
 func (h History) Previous() (Selection, error) {
@@ -59,7 +19,7 @@ func (h History) Previous() (Selection, error) {
 	var running release
 	for i, rel := range all {
 		for _, r := range rel {
-			if slices.ContainsFunc(running, r.Repeats) {
+			if running.replaces(r) {
 				continue
 			}
 			if h.Gone(r) {
@@ -127,15 +87,14 @@ func (h History) Undo(id string) (Selection, error) {
 	if i := slices.IndexFunc(h.Revisions[:at], undone.Overlaps); i >= 0 {
 		return Selection{}, fault.New(fault.Conflict, "%s cannot be taken back, because %s has replaced it", undone, h.Revisions[i])
 	}
-	var earlier []release
-	for _, r := range h.Revisions[at+1:] {
-		earlier = append(earlier, release{r})
+	good := slices.DeleteFunc(slices.Clone(h.Revisions[at+1:]), isUnstable)
+	selection, _ := before(release{undone}, []release{good})
+	if i := slices.IndexFunc(good, undone.Overlaps); i >= 0 && len(selection.Revisions) == 0 {
+		selection.add(good[i])
 	}
-	selection, _ := before(release{undone}, earlier)
-	wasReplaced := func(rel release) bool { return !isUnstable(rel[0]) && rel[0].Overlaps(undone) }
-	if i := slices.IndexFunc(earlier, wasReplaced); i >= 0 && len(selection.Revisions) == 0 {
-		selection.add(earlier[i][0])
-	}
+	// The selected revisions may hold other objects, which have been deployed since the undone one.
+	since := slices.DeleteFunc(slices.Clone(h.Revisions[:at]), func(r *Revision) bool { return r.Outcome == apiv1.RevisionFailed })
+	selection.addLater(slices.Concat(since, good))
 	if len(selection.Revisions) == 0 {
 		return selection, nothingBefore(undone)
 	}
@@ -148,12 +107,6 @@ func (h History) Undo(id string) (Selection, error) {
 func before(rel release, earlier []release) (selection Selection, fresh *Revision) {
 	hasUnstable := func(rel release) bool { return slices.ContainsFunc(rel, isUnstable) }
 	good := slices.Concat(slices.DeleteFunc(slices.Clone(earlier), hasUnstable)...)
-	holder := func(key manifest.Ref) *Revision {
-		if i := slices.IndexFunc(good, func(r *Revision) bool { return r.has(key) }); i >= 0 {
-			return good[i]
-		}
-		return nil
-	}
 	for _, r := range rel {
 		nearest := slices.IndexFunc(good, r.Repeats)
 		if nearest < 0 && len(r.Workloads()) == 0 {
@@ -164,16 +117,16 @@ func before(rel release, earlier []release) (selection Selection, fresh *Revisio
 			selection.warnf("%s stays, because no stable revision before %s has it", describeHeld(r), r)
 			continue
 		}
-		// An apply set's last revision is whole: what it lacks was not there.
+		// An apply set's last revision may have had objects that this one dropped.
 		whole := r.sharesSet(good[nearest])
 		if whole && r.Digest != good[nearest].Digest {
 			selection.add(good[nearest])
 		}
 		for key, o := range r.held() {
-			switch from := holder(key); {
-			case from == nil || !good[nearest].has(key) && (whole || from.ID < good[nearest].ID && from.Repeats(good[nearest])):
+			switch from := holder(good, key); {
+			case from == nil || hadLeft(o, from, good[nearest], whole):
 				selection.add(good[nearest])
-				if !whole && !o.Transient && !o.Versioned {
+				if !good[nearest].prunes(r) && !o.Transient && !o.Versioned {
 					selection.warnf("%s is new in %s, and stays; an apply set with pruning would delete it", key, r)
 				}
 			case from.held()[key].Content != o.Content:
@@ -181,18 +134,42 @@ func before(rel release, earlier []release) (selection Selection, fresh *Revisio
 			}
 		}
 	}
-	// What a selected revision also holds may have been deployed again since.
-	for size := 0; size < len(selection.Revisions); {
-		size = len(selection.Revisions)
-		for _, r := range slices.Clone(selection.Revisions) {
+	selection.addLater(good)
+	return selection, fresh
+}
+
+// holder returns the first of the revisions that has an object, or nil.
+func holder(revisions []*Revision, key manifest.Ref) *Revision {
+	if i := slices.IndexFunc(revisions, func(r *Revision) bool { return r.has(key) }); i >= 0 {
+		return revisions[i]
+	}
+	return nil
+}
+
+// addLater adds the good revisions that have since given other content to what the selected ones hold.
+func (s *Selection) addLater(good []*Revision) {
+	for size := 0; size < len(s.Revisions); {
+		size = len(s.Revisions)
+		for _, r := range slices.Clone(s.Revisions) {
 			for key, o := range r.held() {
-				if from := holder(key); from.held()[key].Content != o.Content {
-					selection.add(from)
+				if from := holder(good, key); from.held()[key].Content != o.Content {
+					s.add(from)
 				}
 			}
 		}
 	}
-	return selection, fresh
+}
+
+// hadLeft reports whether an object that a release holds was no part of what ran before it,
+// though from had deployed it. Nearest is the revision that the release replaced.
+func hadLeft(o Object, from, nearest *Revision, sameSet bool) bool {
+	if nearest.has(o.Key()) {
+		return false
+	}
+	if o.wasThere() {
+		return from.ID < nearest.ID && nearest.prunes(from)
+	}
+	return sameSet || from.ID < nearest.ID && from.Repeats(nearest)
 }
 
 func describeHeld(r *Revision) string {

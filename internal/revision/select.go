@@ -21,6 +21,8 @@ type History struct {
 	Gone func(*Revision) bool
 	// Changed reports whether a revision's workloads have been given other images or config.
 	Changed func(*Revision) bool
+	// Exists reports whether the cluster has an object.
+	Exists func(Object) bool
 }
 
 // Selection is the revisions to deploy as one, oldest first.
@@ -61,13 +63,15 @@ func (s *Selection) ConfigMaps() map[manifest.Ref]string {
 }
 
 // release is the revisions that went out together, newest first: those of one
-// pipeline execution, or with one label.
+// pipeline execution, or with one label, of which none deploys another again.
 type release []*Revision
 
 func (rel release) takes(r *Revision) bool {
-	last := rel[len(rel)-1]
-	together := r.Execution != "" && r.Execution == last.Execution || r.Release != "" && r.Release == last.Release
-	return together && !slices.ContainsFunc(rel, r.Repeats)
+	return together(r, rel[len(rel)-1]) && !slices.ContainsFunc(rel, r.Repeats)
+}
+
+func together(a, b *Revision) bool {
+	return a.Execution != "" && a.Execution == b.Execution || a.Release != "" && a.Release == b.Release
 }
 
 func isUnstable(r *Revision) bool { return r.Outcome != apiv1.RevisionStable }
@@ -141,27 +145,40 @@ func (h History) Current() (Selection, error) {
 	for _, r := range all[0] {
 		if isUnstable(r) {
 			return selection, fault.New(fault.Conflict, "%s of account %s is not stable: %s. Wait for it, or name a revision or a release",
-				r, r.Account, cmp.Or(r.Reason, "it is "+string(r.Outcome)))
+				r, r.Account, whyUnstable(r))
 		}
 		selection.add(r)
 	}
-	selection.warnOfOthers(slices.Concat(all[1:]...))
+	older := slices.Concat(all[1:]...)
+	for last := selection.Revisions[0]; len(older) > 0 && together(last, older[0]); older = older[1:] {
+		last = older[0]
+		if err := h.addAmended(&selection, last); err != nil {
+			return selection, err
+		}
+	}
+	h.warnOfOthers(&selection, older)
 	return selection, nil
 }
 
-// warnOfOthers names the workloads that were last deployed by other revisions.
-func (s *Selection) warnOfOthers(older []*Revision) {
-	told := map[manifest.Ref]bool{}
+func whyUnstable(r *Revision) string { return cmp.Or(r.Reason, "it is "+string(r.Outcome)) }
+
+// warnOfOthers names what the account has from other releases: each workload, or else one
+// object of a revision that the selection amends.
+func (h History) warnOfOthers(s *Selection, older []*Revision) {
+	newer := release(slices.Clone(s.Revisions))
 	for _, r := range older {
-		if slices.ContainsFunc(s.Revisions, r.Repeats) {
+		left := newer.leftOf(r)
+		if len(left) == 0 {
 			continue
 		}
-		for _, o := range r.Workloads() {
-			if !told[o.Key()] {
-				told[o.Key()] = true
+		amended, told := slices.ContainsFunc(s.Revisions, r.Repeats), false
+		for _, o := range left {
+			if (o.IsWorkload() || amended && !told) && (!amended || h.Exists(o)) {
 				s.warnf("%s is not part of this release; it came with %s", o.Key(), r)
+				told = true
 			}
 		}
+		newer = append(newer, r)
 	}
 }
 
@@ -172,16 +189,28 @@ func (h History) Labelled() (Selection, error) {
 	if err := h.checkOnePlace(); err != nil {
 		return selection, err
 	}
+	adds := func(r *Revision) bool {
+		if !slices.ContainsFunc(selection.Revisions, r.Repeats) {
+			return !selection.covers(r)
+		}
+		_, found := h.survivor(selection, r)
+		return found
+	}
 	revisions := h.withoutGone(h.Revisions)
 	for _, r := range revisions {
-		if !isUnstable(r) && !slices.ContainsFunc(selection.Revisions, r.Repeats) && !selection.covers(r) {
+		if !isUnstable(r) && adds(r) {
 			selection.add(r)
 		}
 	}
+	newer := release(slices.Clone(selection.Revisions))
 	for _, r := range revisions {
-		if !slices.ContainsFunc(selection.Revisions, r.Repeats) && !selection.covers(r) {
+		if isUnstable(r) && adds(r) {
 			return selection, fault.New(fault.Conflict, "%s of account %s was never stable: %s. To deploy it all the same, name it by its id",
-				r, r.Account, cmp.Or(r.Reason, "it is "+string(r.Outcome)))
+				r, r.Account, whyUnstable(r))
+		}
+		if left := newer.leftOf(r); len(left) > 0 && left[0].IsWorkload() {
+			selection.warnf("%s is left out: it came with %s, but a later deploy with that label lacks it, and it has been deleted", left[0].Key(), r)
+			newer = append(newer, r)
 		}
 	}
 	return selection, nil
@@ -190,7 +219,7 @@ func (h History) Labelled() (Selection, error) {
 // covers reports whether the selection holds all that r does.
 func (s *Selection) covers(r *Revision) bool {
 	for key := range r.held() {
-		if !slices.ContainsFunc(s.Revisions, func(chosen *Revision) bool { return chosen.has(key) }) {
+		if !release(s.Revisions).has(key) {
 			return false
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clouddriver/clouddriver/internal/manifest/refs"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
@@ -17,18 +18,27 @@ import (
 //	back:1,2                   it is a roll-back to those revisions
 //	in:X                       its namespace
 //	gone                       its workloads have been deleted
+//	prune                      it prunes its set
+//	new:X                      it created X again; so does the first that holds X
+//	uses:X                     its last object uses the ConfigMap X
+//	deleted:X                  the cluster no longer has X
 //
-// Objects whose names start with "conf" are ConfigMaps, with "key" Secrets, and with "job" Jobs.
+// Objects whose names start with "conf" are ConfigMaps, with "key" Secrets, with "job" Jobs,
+// and with "route" Ingresses.
 func historyOf(lines ...string) History {
 	var revisions []*Revision
-	gone := map[*Revision]bool{}
+	gone, seen, deleted := map[*Revision]bool{}, map[string]bool{}, map[string]bool{}
 	for i, line := range lines {
 		r := &Revision{Record: Record{Stages: []Stage{{}}}}
-		r.ID, r.Account, r.Application, r.Outcome = fmt.Sprint(i+1), "east", "shop", apiv1.RevisionStable
+		r.ID, r.Account, r.Application, r.Outcome = fmt.Sprintf("%x", i+1), "east", "shop", apiv1.RevisionStable
 		namespace := "shop"
 		for word := range strings.FieldsSeq(line) {
 			if name, content, isObject := strings.Cut(word, "="); isObject {
-				r.Objects, r.Digest = append(r.Objects, objectOf(namespace, name, content)), r.Digest+word
+				o := objectOf(namespace, name, content)
+				if !seen[name] {
+					o.Outcome, seen[name] = apiv1.Created, true
+				}
+				r.Objects, r.Digest = append(r.Objects, o), r.Digest+word
 				continue
 			}
 			switch key, value, _ := strings.Cut(word, ":"); key {
@@ -44,6 +54,14 @@ func historyOf(lines ...string) History {
 				namespace = value
 			case "gone":
 				gone[r] = true
+			case "prune":
+				r.Stages[0].Options.Prune = new(true)
+			case "new":
+				seen[value] = false
+			case "uses":
+				r.Objects[len(r.Objects)-1].Uses = []Use{{Type: string(refs.ConfigMap), Reference: value}}
+			case "deleted":
+				deleted[value] = true
 			case "partial":
 				r.Partial, r.Outcome = true, apiv1.RevisionFailed
 			default:
@@ -53,7 +71,11 @@ func historyOf(lines ...string) History {
 		revisions = append(revisions, r)
 	}
 	slices.Reverse(revisions)
-	return History{Revisions: revisions, Gone: func(r *Revision) bool { return gone[r] }}
+	return History{
+		Revisions: revisions,
+		Gone:      func(r *Revision) bool { return gone[r] },
+		Exists:    func(o Object) bool { return !deleted[o.Name] },
+	}
 }
 
 func objectOf(namespace, name, content string) Object {
@@ -64,6 +86,8 @@ func objectOf(namespace, name, content string) Object {
 		o.Kind, o.Images = "configMap", nil
 	case strings.HasPrefix(name, "key"):
 		o.Kind, o.Images = "secret", nil
+	case strings.HasPrefix(name, "route"):
+		o.Kind, o.Images = "ingress", nil
 	case strings.HasPrefix(name, "job"):
 		o.Kind = "job"
 	}
@@ -98,76 +122,106 @@ func checkChoices(t *testing.T, choose func(History) (Selection, error), table m
 func TestWhatARollbackGoesTo(t *testing.T) {
 	const nothing = "no stable revision"
 	checkChoices(t, History.Previous, map[string]choice{
-		"the one before":                     {[]string{"web=1", "web=2", "web=3"}, "2", ""},
-		"a second goes further":              {[]string{"web=1", "web=2", "web=3", "back:2 web=2"}, "1", ""},
-		"a third has nowhere to go":          {[]string{"web=1", "web=2", "web=3", "back:2 web=2", "back:1 web=1"}, "", nothing},
-		"a first deploy":                     {[]string{"web=1"}, "", nothing},
-		"a redeploy changed nothing":         {[]string{"web=1", "web=2", "web=2"}, "1", ""},
-		"only redeploys":                     {[]string{"web=1", "web=1"}, "", nothing},
-		"past one that failed":               {[]string{"web=1", "failed web=2", "web=3"}, "1", ""},
-		"past one never seen stable":         {[]string{"web=1", "applied web=2", "web=3"}, "1", ""},
-		"from one that failed":               {[]string{"web=1", "web=2", "failed web=3"}, "2", ""},
-		"from one half written":              {[]string{"web=1", "web=2", "partial web=3"}, "2", ""},
-		"nothing before was stable":          {[]string{"failed web=1", "web=2"}, "", "name it"},
-		"not to what was rolled back":        {[]string{"web=1", "web=2", "back:1 web=1", "web=3"}, "1", ""},
-		"a failed roll-back is tried again":  {[]string{"web=1", "web=2", "web=3", "partial back:2 web=2"}, "2", ""},
-		"after going forward by name":        {[]string{"web=1", "web=2", "back:1 web=1", "back:2 web=2"}, "1", ""},
-		"a roll-back whose source is purged": {[]string{"web=3", "back:0 web=2"}, "1", ""},
-		"a pipeline's stages go together":    {[]string{"run:a conf=1", "run:a web=1", "run:b conf=2", "run:b web=2"}, "1 2", ""},
-		"a label's deploys go together":      {[]string{"label:a web=1", "label:a api=1", "label:b web=2", "label:b api=2"}, "1 2", ""},
-		"one label deployed twice":           {[]string{"label:a web=1", "label:a web=2"}, "1", ""},
-		"an unchanged stage is left alone":   {[]string{"run:a conf=1", "run:a web=1", "run:b conf=1", "run:b web=2"}, "2", ""},
-		"a release with a failed stage":      {[]string{"run:a web=1", "run:a api=1", "run:b web=2", "run:b failed api=2", "web=3"}, "1", ""},
-		"another component is left alone":    {[]string{"web=1", "api=1", "api=2", "web=2"}, "1", ""},
-		"then the other component":           {[]string{"web=1", "api=1", "api=2", "web=2", "back:1 web=1"}, "2", ""},
-		"a component changed in between":     {[]string{"web=1 api=1", "api=2", "web=2"}, "1 2", ""},
-		"a rotation is no release":           {[]string{"key=1", "web=1", "web=2", "key=2"}, "2", "holds only secret shop/key"},
-		"a pipeline's Secret goes back":      {[]string{"run:a key=1", "run:a web=1", "run:b key=2", "run:b web=2"}, "1 2", ""},
-		"an application of Secrets":          {[]string{"key=1", "key=2"}, "1", ""},
-		"a Job is no release":                {[]string{"web=1", "web=2", "job=1"}, "1", ""},
-		"a deleted canary is no stage":       {[]string{"run:a web=1", "run:b gone canary=2", "run:b web=2"}, "1", ""},
-		"a deleted workload is not guessed":  {[]string{"web=1", "gone web=2"}, "", "have been deleted"},
-		"a new component alone":              {[]string{"web=1", "web=2", "api=1"}, "", nothing},
-		"a new object stays":                 {[]string{"web=1", "web=2 api=1"}, "1", "deployment shop/api is new"},
-		"a new stage stays":                  {[]string{"run:a web=1", "run:b web=2", "run:b api=1"}, "1", "deployment shop/api stays"},
-		"a set gets back what it dropped":    {[]string{"set:s web=1 api=1", "set:s web=1"}, "1", ""},
-		"a set renamed everything":           {[]string{"set:s old=1", "set:s new=1"}, "1", ""},
-		"two namespaces are not guessed":     {[]string{"web=1", "web=2", "in:other web=1"}, "", "name the namespace"},
+		"the one before":                         {[]string{"web=1", "web=2", "web=3"}, "2", ""},
+		"a second goes further":                  {[]string{"web=1", "web=2", "web=3", "back:2 web=2"}, "1", ""},
+		"a third has nowhere to go":              {[]string{"web=1", "web=2", "web=3", "back:2 web=2", "back:1 web=1"}, "", nothing},
+		"a first deploy":                         {[]string{"web=1"}, "", nothing},
+		"a redeploy changed nothing":             {[]string{"web=1", "web=2", "web=2"}, "1", ""},
+		"only redeploys":                         {[]string{"web=1", "web=1"}, "", nothing},
+		"past one that failed":                   {[]string{"web=1", "failed web=2", "web=3"}, "1", ""},
+		"past one never seen stable":             {[]string{"web=1", "applied web=2", "web=3"}, "1", ""},
+		"from one that failed":                   {[]string{"web=1", "web=2", "failed web=3"}, "2", ""},
+		"from one half written":                  {[]string{"web=1", "web=2", "partial web=3"}, "2", ""},
+		"nothing before was stable":              {[]string{"failed web=1", "web=2"}, "", "name it"},
+		"not to what was rolled back":            {[]string{"web=1", "web=2", "back:1 web=1", "web=3"}, "1", ""},
+		"a failed roll-back is tried again":      {[]string{"web=1", "web=2", "web=3", "partial back:2 web=2"}, "2", ""},
+		"after going forward by name":            {[]string{"web=1", "web=2", "back:1 web=1", "back:2 web=2"}, "1", ""},
+		"after going forward past one":           {[]string{"web=1", "web=2", "web=3", "back:1 web=1", "back:3 web=3"}, "1", ""},
+		"after an undo that went to a roll-back": {[]string{"web=1", "web=2", "web=3", "back:2 web=2", "failed web=4", "back:4 web=2"}, "1", ""},
+		"a roll-back whose source is purged":     {[]string{"web=3", "back:0 web=2"}, "1", ""},
+		"a pipeline's stages go together":        {[]string{"run:a conf=1", "run:a web=1", "run:b conf=2", "run:b web=2"}, "1 2", ""},
+		"a label's deploys go together":          {[]string{"label:a web=1", "label:a api=1", "label:b web=2", "label:b api=2"}, "1 2", ""},
+		"one label deployed twice":               {[]string{"label:a web=1", "label:a web=2"}, "1", ""},
+		"an unchanged stage is left alone":       {[]string{"run:a conf=1", "run:a web=1", "run:b conf=1", "run:b web=2"}, "2", ""},
+		"a release with a failed stage":          {[]string{"run:a web=1", "run:a api=1", "run:b web=2", "run:b failed api=2", "web=3"}, "1", ""},
+		"another component is left alone":        {[]string{"web=1", "api=1", "api=2", "web=2"}, "1", ""},
+		"then the other component":               {[]string{"web=1", "api=1", "api=2", "web=2", "back:1 web=1"}, "2", ""},
+		"a component changed in between":         {[]string{"web=1 api=1", "api=2", "web=2"}, "1 2", ""},
+		"a rotation is no release":               {[]string{"key=1", "web=1", "web=2", "key=2"}, "2", "holds only secret shop/key"},
+		"a pipeline's Secret goes back":          {[]string{"run:a key=1", "run:a web=1", "run:b key=2", "run:b web=2"}, "1 2", ""},
+		"an application of Secrets":              {[]string{"key=1", "key=2"}, "1", ""},
+		"a Job is no release":                    {[]string{"web=1", "web=2", "job=1"}, "1", ""},
+		"a deleted canary is no stage":           {[]string{"run:a web=1", "run:b gone canary=2", "run:b web=2"}, "1", ""},
+		"a deleted workload is not guessed":      {[]string{"web=1", "gone web=2"}, "", "have been deleted"},
+		"a new component alone":                  {[]string{"web=1", "web=2", "api=1"}, "", nothing},
+		"a new object stays":                     {[]string{"web=1", "web=2 api=1"}, "1", "deployment shop/api is new"},
+		"a new stage stays":                      {[]string{"run:a web=1", "run:b web=2", "run:b api=1"}, "1", "deployment shop/api stays"},
+		"a set gets back what it dropped":        {[]string{"set:s web=1 api=1", "set:s web=1"}, "1", ""},
+		"a set renamed everything":               {[]string{"set:s prune old=1", "set:s prune new=1"}, "1", ""},
+		"a set that does not prune":              {[]string{"set:s old=1", "set:s new=1"}, "1", "deployment shop/new is new"},
+		"to a hotfix and what it amended":        {[]string{"web=1 api=1", "api=1b", "web=2 api=2"}, "1 2", ""},
+		"then to before the hotfix":              {[]string{"web=1 api=1", "api=1b", "web=2 api=2", "back:1,2 web=1 api=1b"}, "1", ""},
+		"a hotfix beside a set":                  {[]string{"set:s prune web=1 api=1", "api=1b", "set:s prune web=2 api=2"}, "1 2", ""},
+		"a hotfix within a set":                  {[]string{"set:s web=1 api=1", "set:s api=1b", "set:s web=2 api=2"}, "1 2", ""},
+		"a hotfix without the Ingress":           {[]string{"web=1 route=1", "web=1b", "web=2 route=2"}, "1 2", ""},
+		"a hotfix that changed nothing":          {[]string{"web=0 api=0", "web=1 api=1", "web=2 api=1", "api=1"}, "2", ""},
+		"an old Job is not run for a hotfix":     {[]string{"job=1 web=1", "web=1b", "job=2 web=2"}, "2", "job shop/job is new"},
+		"what had been deleted is new":           {[]string{"web=1 api=1", "api=1b", "new:web web=2 api=2"}, "2", "deployment shop/web is new"},
+		"what a set had dropped is pruned":       {[]string{"set:s prune web=1 api=1", "set:s prune api=1b", "set:s prune web=2 api=2"}, "2", ""},
+		"two namespaces are not guessed":         {[]string{"web=1", "web=2", "in:other web=1"}, "", "name the namespace"},
 	})
 }
 
 func TestWhatAPromotionTakes(t *testing.T) {
 	checkChoices(t, History.Current, map[string]choice{
-		"the newest":                 {[]string{"web=1", "web=2"}, "2", ""},
-		"what was rolled back to":    {[]string{"web=1", "web=2", "back:1 web=1"}, "3", ""},
-		"not a smoke test":           {[]string{"web=1", "job=1"}, "1", "only ran job shop/job"},
-		"a pipeline's Job":           {[]string{"run:a web=1", "run:a job=1"}, "1 2", ""},
-		"an application of Jobs":     {[]string{"job=1", "job=2"}, "2", ""},
-		"not a rotation":             {[]string{"key=1 web=1", "key=2"}, "1", ""},
-		"every stage":                {[]string{"web=1", "run:b conf=2", "run:b web=2"}, "2 3", ""},
-		"not an older one in place":  {[]string{"web=1", "applied web=2"}, "", "not stable"},
-		"not with a failed stage":    {[]string{"run:b failed api=2", "run:b web=2"}, "", "not stable"},
-		"not a deleted canary":       {[]string{"run:b gone canary=2", "run:b web=2"}, "2", ""},
-		"other components are named": {[]string{"api=1", "web=2"}, "2", "deployment shop/api is not part"},
+		"the newest":                          {[]string{"web=1", "web=2"}, "2", ""},
+		"what was rolled back to":             {[]string{"web=1", "web=2", "back:1 web=1"}, "3", ""},
+		"not a smoke test":                    {[]string{"web=1", "job=1"}, "1", "only ran job shop/job"},
+		"a pipeline's Job":                    {[]string{"run:a web=1", "run:a job=1"}, "1 2", ""},
+		"an application of Jobs":              {[]string{"job=1", "job=2"}, "2", ""},
+		"not a rotation":                      {[]string{"key=1 web=1", "key=2"}, "1", ""},
+		"every stage":                         {[]string{"web=1", "run:b conf=2", "run:b web=2"}, "2 3", ""},
+		"not an older one in place":           {[]string{"web=1", "applied web=2"}, "", "not stable"},
+		"not with a failed stage":             {[]string{"run:b failed api=2", "run:b web=2"}, "", "not stable"},
+		"not a deleted canary":                {[]string{"run:b gone canary=2", "run:b web=2"}, "2", ""},
+		"a hotfix with the rest of its label": {[]string{"label:a web=1 api=1", "label:a api=1b"}, "1 2", ""},
+		"a hotfix with its label's Ingress":   {[]string{"label:a web=1 route=1", "label:a web=1b"}, "1 2", ""},
+		"a stage before one that ran twice":   {[]string{"run:a conf=1", "run:a web=1", "run:a web=2"}, "1 3", ""},
+		"the config that a hotfix names":      {[]string{"label:a conf=1 web=1 uses:conf", "label:a web=2 uses:conf"}, "1 2", ""},
+		"not config of an earlier name":       {[]string{"label:a conf1=1 web=1 uses:conf1", "label:a conf2=1 web=2 uses:conf2"}, "2", ""},
+		"not an earlier try's Job":            {[]string{"label:a job1=1", "label:a web=1", "label:a job2=1", "label:a web=2"}, "3 4", ""},
+		"not what has been deleted":           {[]string{"label:a web=1 api=1", "label:a api=2 deleted:web"}, "2", ""},
+		"not what a set has dropped":          {[]string{"label:a set:s prune web=1 api=1", "label:a set:s prune api=2"}, "2", ""},
+		"not a hotfix of a failure":           {[]string{"label:a failed web=1 api=1", "label:a api=1b"}, "", "has deployment shop/web only from there"},
+		"a hotfix names what it lacks":        {[]string{"web=1 api=1", "api=1b"}, "2", "deployment shop/web is not part"},
+		"a hotfix names an Ingress":           {[]string{"web=1 route=1", "web=1b"}, "2", "ingress shop/route is not part"},
+		"but not what has been deleted":       {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", ""},
+		"other components are named":          {[]string{"api=1", "web=2"}, "2", "deployment shop/api is not part"},
 	})
 }
 
 func TestWhatALabelNames(t *testing.T) {
 	checkChoices(t, History.Labelled, map[string]choice{
-		"each component":          {[]string{"web=1", "api=1"}, "1 2", ""},
-		"the newest try":          {[]string{"web=1", "web=2"}, "2", ""},
-		"the newest stable try":   {[]string{"web=1", "failed web=2"}, "1", ""},
-		"a part was never stable": {[]string{"web=1", "failed api=1"}, "", "never stable"},
+		"each component":            {[]string{"web=1", "api=1"}, "1 2", ""},
+		"the newest try":            {[]string{"web=1", "web=2"}, "2", ""},
+		"the newest stable try":     {[]string{"web=1", "failed web=2"}, "1", ""},
+		"a hotfix and the rest":     {[]string{"web=1 api=1", "api=1b", "api=1c"}, "1 3", ""},
+		"the rest was never stable": {[]string{"failed web=1 api=1", "api=1b"}, "", "never stable"},
+		"the rest has been deleted": {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", "deployment shop/web is left out"},
+		"a part was never stable":   {[]string{"web=1", "failed api=1"}, "", "never stable"},
 	})
 }
 
 func TestWhatTakesOneRevisionBack(t *testing.T) {
 	checkChoices(t, func(h History) (Selection, error) { return h.Undo("3") }, map[string]choice{
-		"what it replaced":             {[]string{"web=1", "web=2", "web=3"}, "2", ""},
-		"the same content, no further": {[]string{"web=1", "web=2", "web=2"}, "2", ""},
-		"beside a later component":     {[]string{"web=1", "web=2", "web=3", "api=1"}, "2", ""},
-		"it has been replaced":         {[]string{"web=1", "web=2", "web=3", "web=4"}, "", "has replaced it"},
-		"it was the first":             {[]string{"api=1", "api=2", "web=1"}, "", "no stable revision"},
-		"it is unknown":                {[]string{"web=1"}, "", "not among"},
+		"what it replaced":                     {[]string{"web=1", "web=2", "web=3"}, "2", ""},
+		"the same content, no further":         {[]string{"web=1", "web=2", "web=2"}, "2", ""},
+		"beside a later component":             {[]string{"web=1", "web=2", "web=3", "api=1"}, "2", ""},
+		"a hotfix and what it amended":         {[]string{"web=1 api=1", "api=1b", "web=2 api=2"}, "1 2", ""},
+		"the same content keeps a hotfix":      {[]string{"web=1 api=1", "api=1b", "web=1"}, "1 2", ""},
+		"a later component is not taken along": {[]string{"web=0", "web=1 api=1", "web=2", "applied api=2"}, "2 4", ""},
+		"it has been replaced":                 {[]string{"web=1", "web=2", "web=3", "web=4"}, "", "has replaced it"},
+		"it was the first":                     {[]string{"api=1", "api=2", "web=1"}, "", "no stable revision"},
+		"it is unknown":                        {[]string{"web=1"}, "", "not among"},
 	})
 }

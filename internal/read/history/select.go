@@ -60,14 +60,15 @@ func (h *Reader) open(ctx context.Context, scope Scope, label string) (*choice, 
 	c.History = revision.History{
 		Revisions: revisions,
 		Gone:      func(r *revision.Revision) bool { return c.isGone(ctx, r) },
-		Changed:   func(r *revision.Revision) bool { return !c.isGone(ctx, r) && c.changed(ctx, r) != "" },
+		Changed:   func(r *revision.Revision) bool { return !c.isGone(ctx, r) && c.changed(ctx, r.Workloads()) != "" },
+		Exists:    func(o revision.Object) bool { return c.find(ctx, o.Ref()) != nil },
 	}
 	return c, h.refreshAll(ctx, revisions)
 }
 
 // workload returns the live object of a workload's newest version, or nil.
 func (c *choice) workload(ctx context.Context, key manifest.Ref) *manifest.Object {
-	if live, read := c.live[key]; read || c.unknown != nil {
+	if live, read := c.live[key]; read {
 		return live
 	}
 	name := key
@@ -78,11 +79,19 @@ func (c *choice) workload(ctx context.Context, key manifest.Ref) *manifest.Objec
 			}
 		}
 	}
-	live, _, err := c.read(ctx, c.Account, name)
+	c.live[key] = c.find(ctx, name)
+	return c.live[key]
+}
+
+// find returns a live object, or nil.
+func (c *choice) find(ctx context.Context, ref manifest.Ref) *manifest.Object {
+	if c.unknown != nil {
+		return nil
+	}
+	live, _, err := c.read(ctx, c.Account, ref)
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		c.unknown = fmt.Errorf("cannot tell what account %s runs: %w", c.Account, err)
 	}
-	c.live[key] = live
 	return live
 }
 
@@ -92,8 +101,8 @@ func (c *choice) isGone(ctx context.Context, r *revision.Revision) bool {
 }
 
 // changed says how the cluster no longer runs a revision's workloads, or returns "".
-func (c *choice) changed(ctx context.Context, r *revision.Revision) string {
-	for _, o := range r.Workloads() {
+func (c *choice) changed(ctx context.Context, workloads []revision.Object) string {
+	for _, o := range workloads {
 		live := c.workload(ctx, o.Key())
 		switch {
 		case !o.Written():
@@ -170,7 +179,7 @@ func (h *Reader) Previous(ctx context.Context, scope Scope, undo string) (apiv1.
 	selection, err := c.History.Previous()
 	if i := slices.IndexFunc(c.Revisions, (*revision.Revision).HasMoreThanSecrets); err == nil && i >= 0 {
 		newest := c.Revisions[i]
-		if how := c.changed(ctx, newest); how != "" {
+		if how := c.changed(ctx, newest.Workloads()); how != "" {
 			selection.Warnings = append(selection.Warnings,
 				fmt.Sprintf("since %s, %s; to take back only that, go to that revision", newest, how))
 		}
@@ -187,7 +196,7 @@ func (h *Reader) Current(ctx context.Context, scope Scope) (apiv1.Selection, err
 	}
 	selection, err := c.History.Current()
 	for _, r := range selection.Revisions {
-		if how := c.changed(ctx, r); how != "" && err == nil {
+		if how := c.changed(ctx, selection.Workloads(r)); how != "" && err == nil {
 			err = fault.New(fault.Conflict,
 				"account %s no longer runs %s: %s. Deploy what is wanted there, or name a revision or a release",
 				c.Account, r, how)

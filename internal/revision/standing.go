@@ -1,0 +1,95 @@
+package revision
+
+import (
+	"slices"
+
+	"github.com/clouddriver/clouddriver/internal/manifest"
+)
+
+// standing leaves out each roll-back and what it took back, so that the revisions
+// which it restored are the newest again.
+func (h History) standing() []*Revision {
+	byID := map[string]*Revision{}
+	for _, r := range h.Revisions {
+		byID[r.ID] = r
+	}
+	var standing Selection
+	for _, r := range slices.Backward(h.withoutRotations()) {
+		var sources []*Revision
+		for _, id := range r.From {
+			sources = append(sources, byID[id])
+		}
+		switch {
+		case r.Rollback && r.Partial, r.onlyRunsJobs():
+		case !r.Rollback, slices.Contains(sources, nil):
+			standing.Revisions = append(standing.Revisions, r)
+		default:
+			newRestoration(sources).applyTo(&standing)
+		}
+	}
+	slices.Reverse(standing.Revisions)
+	return standing.Revisions
+}
+
+// restoration is what one roll-back put back.
+type restoration struct {
+	sources []*Revision
+	// from holds the source of each object.
+	from map[manifest.Ref]*Revision
+}
+
+func newRestoration(sources []*Revision) restoration {
+	back := restoration{sources, map[manifest.Ref]*Revision{}}
+	for _, source := range sources {
+		for key := range source.held() {
+			back.from[key] = source
+		}
+	}
+	return back
+}
+
+func (back restoration) applyTo(standing *Selection) {
+	standing.Revisions = slices.DeleteFunc(standing.Revisions, back.takesBack)
+	// A source that had itself been taken back stands again, unless it brought nothing new.
+	for _, source := range back.sources {
+		for key, o := range source.held() {
+			if back.from[key] == source && !source.onlyRunsJobs() && standing.contentOf(key) != o.Content {
+				standing.add(source)
+				break
+			}
+		}
+	}
+}
+
+// contentOf returns what the newest revision with that object gives it, or "".
+func (s *Selection) contentOf(key manifest.Ref) string {
+	for _, r := range slices.Backward(s.Revisions) {
+		if o, has := r.held()[key]; has {
+			return o.Content
+		}
+	}
+	return ""
+}
+
+func (back restoration) takesBack(r *Revision) bool {
+	if slices.Contains(back.sources, r) {
+		return false
+	}
+	// A set's revision may have renamed all of its objects.
+	if slices.ContainsFunc(back.sources, func(source *Revision) bool { return r.ID > source.ID && r.sharesSet(source) }) {
+		return true
+	}
+	// One that shares only unchanged objects with the roll-back still stands by its others.
+	var shares, hasOthers bool
+	for key, o := range r.held() {
+		switch source := back.from[key]; {
+		case source == nil || r.ID < source.ID:
+			hasOthers = hasOthers || o.wasThere()
+		case source.held()[key].Content != o.Content:
+			return true
+		default:
+			shares = true
+		}
+	}
+	return shares && !hasOthers
+}

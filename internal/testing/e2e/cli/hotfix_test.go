@@ -1,0 +1,49 @@
+package cli_test
+
+import (
+	"testing"
+
+	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
+)
+
+func api(tag string) string { return Deployment("api", Runs("reg.test/api:"+tag)) }
+
+func runsAPI(t *testing.T, a *Account, tag string) {
+	t.Helper()
+	Equal(t, a.Field("deployment api", ImagePath), "reg.test/api:"+tag)
+}
+
+func TestARollbackAfterAHotfixTakesBackEveryWorkload(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy, inSet = "deploy -f - --app shop -a east", " --apply-set shop --prune"
+	sh.piped(shop(1)+api("1")).run(0, deploy+inSet)
+	sh.piped(api("1b")).run(0, deploy)
+	sh.piped(shop(2)+api("2")).run(0, deploy+inSet)
+
+	sh.run(0, "rollback --app shop -a east")
+	runs(t, s.East, 1)
+	runsAPI(t, s.East, "1b")
+	sh.run(0, "rollback --app shop -a east")
+	runs(t, s.East, 1)
+	runsAPI(t, s.East, "1")
+}
+
+func TestAHotfixIsPromotedAndRestoredWithTheRestOfItsRelease(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy = "deploy -f - --app shop -a east --release "
+	sh.piped(shop(1)+api("1")).run(0, deploy+"r1")
+	sh.piped(api("1b")).run(0, deploy+"r1")
+	sh.run(0, "promote --app shop --from east -a west")
+	runs(t, s.West, 1)
+	runsAPI(t, s.West, "1b")
+
+	sh.piped(shop(2)+api("2")).run(0, deploy+"r2")
+	sh.piped(api("2b")).run(0, deploy+"r2-fix")
+	sh.prints("promote --app shop --from east -a west --dry-run", "/web is not part of this release", "(release r2)")
+
+	sh.run(0, "rollback --app shop -a east --to r1")
+	runs(t, s.East, 1)
+	runsAPI(t, s.East, "1b")
+}
