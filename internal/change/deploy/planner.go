@@ -143,6 +143,7 @@ func (p *planner) finish(s *step) error {
 	}
 	p.rollWithConfig(s)
 	p.warnOfRerun(s)
+	p.warnOfSecondCopy(s)
 	if err := p.stamp(s); err != nil {
 		return err
 	}

@@ -165,6 +165,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
 	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), Keep: slices.Clone(r.Keep)}
 	d.spared = r.spared
+	d.overridden = r.Namespace != ""
 	if err := d.markRotated(ctx, r.Revisions); err != nil {
 		return err
 	}

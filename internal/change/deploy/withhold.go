@@ -9,6 +9,7 @@ import (
 	"github.com/clouddriver/clouddriver/internal/change/facts"
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/internal/version"
 )
@@ -141,5 +142,25 @@ func (p *planner) warnOfRerun(s *step) {
 	starts := s.New || s.Recreate || s.Generated
 	if p.isRollback() && s.Hook == nil && s.runsToEnd() && starts {
 		p.warnf("%s runs again, since it is no hook; to leave it out, use keep", s.Target)
+	}
+}
+
+// warnOfSecondCopy names a workload that a promotion creates, though the account runs it in
+// another namespace. What cannot be read goes unmentioned, and fails nothing.
+func (p *planner) warnOfSecondCopy(s *step) {
+	if p.replay == nil || p.isRollback() || p.overridden || s.follows != nil || !s.source.recorded.IsWorkload() {
+		return
+	}
+	isCopy := func(o revision.Object) bool {
+		return o.Written() && o.Ref().Kind == s.kind() && o.Key().Name == s.BaseName && o.Namespace != s.Target.Namespace
+	}
+	deploys, _ := p.facts.Deploys.Get(p.req.Moniker.App)
+	for _, earlier := range deploys {
+		if i := slices.IndexFunc(earlier.Objects, isCopy); i >= 0 {
+			if exists, _ := p.anyExists(earlier.Objects[i : i+1]); exists {
+				p.warnf("%s is a second copy: %s stays as it is. To replace that, promote to its namespace", s.Target, earlier.Objects[i].Ref())
+			}
+			return
+		}
 	}
 }

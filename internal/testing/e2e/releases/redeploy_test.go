@@ -229,3 +229,14 @@ func TestAPromotionLeavesEachAccountItsPerAccountConfig(t *testing.T) {
 	s.East.Run("deployRevision", promotion)
 	Equal(t, mounted(s.East), []any{"reg.test/web:2", "east"})
 }
+
+func TestAPromotionSaysThatItMakesASecondCopy(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	theirs := Fields{"namespaceOverride": s.West.Cluster.Namespace(t)}
+	s.West.Deploy(config(1)+web(1), theirs)
+	promotion := Fields{"revision": s.East.Deploy(config(2) + web(2)).Revision}
+	Equal(t, warnings(s.West.Run("deployRevision", promotion, theirs)), "")
+	Contains(t, warnings(s.West.Run("deployRevision", promotion)), "/web is a second copy", fmt.Sprint(theirs["namespaceOverride"], "/web stays"))
+	Equal(t, warnings(s.West.Run("deployRevision", promotion)), "")
+}
