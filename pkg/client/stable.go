@@ -52,7 +52,8 @@ func (e *UnstableError) Unwrap() error { return e.stopped }
 
 // WaitStable returns once each object that a task wrote has been seen stable.
 // It returns an *UnstableError as soon as one has failed, or when ctx ends, so
-// give ctx a deadline. An object that disappears is an error too.
+// give ctx a deadline. It is an error too if an object disappears, or if another
+// has taken its name, as when the account has been pointed at another cluster.
 //
 // Observe may be nil. It is called with each object when it is first read, and
 // whenever its status or its warnings change.
@@ -72,6 +73,8 @@ func (c *Client) WaitRolledOut(ctx context.Context, written *Result, observe fun
 
 func (c *Client) waitStable(ctx context.Context, written *Result, observe func(spinnaker.Manifest), pauses bool) error {
 	pending := objectsOf(written.Output)
+	uids := writtenUIDs{}
+	uids.add(written.Output)
 	last := map[apiv1.Object]spinnaker.Manifest{}
 	query := params("includeEvents", "false", "includeWarnings", "true")
 	stopped := func(err error) error {
@@ -93,6 +96,9 @@ func (c *Client) waitStable(ctx context.Context, written *Result, observe func(s
 		for _, object := range pending {
 			m, err := c.manifest(ctx, written.Task.Account, object, query)
 			if err != nil {
+				return stopped(explainAbsence(err))
+			}
+			if err := c.checkWritten(ctx, written.Task.ID, uids, m); err != nil {
 				return stopped(err)
 			}
 			if at, paused := pauseOf(m); paused && pauses {

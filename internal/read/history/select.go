@@ -174,7 +174,7 @@ func (h *Reader) Previous(ctx context.Context, scope Scope, undo string) (apiv1.
 		return apiv1.Selection{}, err
 	}
 	if undo != "" {
-		return c.answer(c.Undo(undo))
+		return c.answer(c.undo(ctx, undo))
 	}
 	selection, err := c.History.Previous()
 	if i := slices.IndexFunc(c.Revisions, (*revision.Revision).HasMoreThanSecrets); err == nil && i >= 0 {
