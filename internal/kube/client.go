@@ -59,6 +59,7 @@ type Client struct {
 	fastReads fastReads
 	identity  identity
 	version   serverVersion
+	greeting  greeting
 	viewpoint func() any
 }
 

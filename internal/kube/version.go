@@ -33,58 +33,10 @@ type serverVersion struct {
 	// known is nil until the server has told.
 	known   *utilversion.Version
 	expires time.Time
-	// text and greeted are from the last answer to Greet.
-	text    string
-	greeted time.Time
 }
 
 func (c *Client) versionCall(read func(io.Reader) error) call {
 	return call{method: http.MethodGet, url: c.urls.Get().AbsPath("/version"), read: read}
-}
-
-// Greet makes one small call, and fails if the API server is not answering. The
-// calls that follow share its connection, where each would have opened its own.
-func (c *Client) Greet(ctx context.Context) error {
-	var answer []byte
-	err := c.do(ctx, c.versionCall(readAll(&answer)))
-	if err != nil && !forbiddenOrNotFound(err) {
-		return err
-	}
-	c.version.noteGreeting(answer)
-	return c.refuseAnonymous(ctx)
-}
-
-// refuseAnonymous fails for a client that sends no credentials to a cluster that wants some.
-// Anybody may read the version, and a proxy may log in on the client's behalf, so it asks for more.
-func (c *Client) refuseAnonymous(ctx context.Context) error {
-	hasCredentials := c.config.BearerToken != "" || c.config.BearerTokenFile != "" || c.config.Username != "" ||
-		c.config.CertFile != "" || len(c.config.CertData) > 0 || c.config.ExecProvider != nil || c.config.WrapTransport != nil
-	if hasCredentials {
-		return nil
-	}
-	var answer []byte
-	err := c.do(ctx, call{method: http.MethodGet, url: c.urls.Get().AbsPath("/api"), read: readAll(&answer)})
-	if Denied(err) {
-		return fmt.Errorf("%w: the kubeconfig has none, and the cluster refuses an anonymous user", ErrNoCredentials)
-	}
-	return err
-}
-
-func (v *serverVersion) noteGreeting(answer []byte) {
-	var info version.Info
-	// A server may keep its version to itself.
-	_ = json.Unmarshal(answer, &info)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.text = fmt.Sprintf("%.64s", info.GitVersion)
-	v.greeted = time.Now().UTC()
-}
-
-// Greeting returns the version that the server gave when it last answered Greet, and when that was.
-func (c *Client) Greeting() (serverVersion string, at time.Time) {
-	c.version.mu.Lock()
-	defer c.version.mu.Unlock()
-	return c.version.text, c.version.greeted
 }
 
 // ValidationWarning says so if the cluster drops unknown fields although it is
