@@ -94,7 +94,7 @@ func (c *Client) do(ctx context.Context, req call) error {
 			return err
 		}
 		c.opts.Observe(req.method, observed(status), time.Since(started))
-		c.silence.record(status != 0, started, c.opts.RetryFor)
+		c.silence.record(status != 0, err, started, c.opts.RetryFor)
 		c.fastReads.record(status != 0)
 		// A 401 makes the transport fetch new credentials for the next call.
 		if refreshed || status != http.StatusUnauthorized {

@@ -15,7 +15,9 @@ import (
 type silence struct {
 	mu                  sync.Mutex
 	since, last, probed time.Time
-	probes              safe.Flight[bool]
+	// cause is why the last call got no answer.
+	cause  error
+	probes safe.Flight[bool]
 }
 
 const (
@@ -23,7 +25,7 @@ const (
 	probeEvery   = time.Second
 )
 
-func (s *silence) record(answered bool, started time.Time, retryFor time.Duration) {
+func (s *silence) record(answered bool, cause error, started time.Time, retryFor time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if answered {
@@ -34,6 +36,7 @@ func (s *silence) record(answered bool, started time.Time, retryFor time.Duratio
 		s.since = started
 	}
 	s.last = time.Now()
+	s.cause = cause
 }
 
 func (c *Client) checkReachable(ctx context.Context) error {
@@ -50,7 +53,10 @@ func (c *Client) checkReachable(ctx context.Context) error {
 			return err
 		}
 	}
-	return fault.New(fault.Unavailable, "its API server has not answered for %s", time.Since(since).Round(time.Second))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The cause is not wrapped, or Retry would take this for temporary and wait it out.
+	return fault.New(fault.Unavailable, "its API server has not answered for %s: %v", time.Since(since).Round(time.Second), s.cause)
 }
 
 // probe reports whether the API server gives any answer at all.
@@ -58,9 +64,9 @@ func (c *Client) probe(context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), min(probeTimeout, c.opts.Timeout))
 	defer cancel()
 	started := time.Now()
-	status, _ := c.exchange(ctx, c.versionCall(readAll(new([]byte))))
+	status, err := c.exchange(ctx, c.versionCall(readAll(new([]byte))))
 	answered := status != 0
-	c.silence.record(answered, started, c.opts.RetryFor)
+	c.silence.record(answered, err, started, c.opts.RetryFor)
 	if !answered {
 		c.silence.mu.Lock()
 		defer c.silence.mu.Unlock()

@@ -115,3 +115,19 @@ func TestAHealthyClusterIsGreetedWithOneCall(t *testing.T) {
 	Equal(t, greetings("open", open), []string{"/version", "/version", "/version"})
 	Equal(t, greetings("hiding", hiding), []string{"/version", "/api", "/api", "/api"})
 }
+
+func TestAListKeepsTheCauseOfALongSilence(t *testing.T) {
+	t.Parallel()
+	s := New(t, Options{Config: "clouddriver.clusters.retryFor: 2s"})
+	wrongCA := rest.CopyConfig(s.East.Cluster.Config)
+	wrongCA.CAData = website(t, http.StatusOK, "").CAData
+	addConfined(s, "prod", wrongCA)
+	var shown string
+	Eventually(t, "the silence to show", func() bool {
+		// A check's calls keep the run of failures unbroken, however long the observer pauses.
+		Get[apiv1.AccountCheck](s.Client, "/v1/accounts/prod/check")
+		shown = statesOf(s.Client)["prod"].LastError
+		return strings.Contains(shown, "has not answered for")
+	})
+	Contains(t, shown, "x509")
+}
