@@ -100,12 +100,16 @@ func runDocumentedJob(s *Service, sh shell) {
 	script, _, _ = strings.Cut(script, "```")
 	script = strings.NewReplacer("https://clouddriver.example.com", s.URL, "-n ci", "-n "+s.Namespace+" --context west",
 		"--account prod", "--account east").Replace(script)
-	kubectl, err := testbed.Tool(t.Context(), "kubectl")
-	Must(t, err)
-	Must(t, os.Symlink(kubectl, filepath.Join(sh.dir, "kubectl")))
+	for _, name := range []string{"kubectl", "jq"} {
+		tool, err := testbed.Tool(t.Context(), name)
+		Must(t, err)
+		Must(t, os.Symlink(tool, filepath.Join(sh.dir, name)))
+	}
 	Must(t, os.Symlink(testbed.Binary(t), filepath.Join(sh.dir, "clouddriver")))
 
-	for smokeTestExit, release := range []int{4, 5} {
+	// The second run and the last change nothing, so they have nothing to take back.
+	for _, run := range []struct{ release, smokeTestExit int }{{4, 0}, {4, 1}, {5, 1}, {4, 1}} {
+		release, smokeTestExit := run.release, run.smokeTestExit
 		sh.write("manifests/shop.yaml", shop(release))
 		sh.write("smoke-test", fmt.Sprintf("#!/bin/sh\nexit %d\n", smokeTestExit))
 		Must(t, os.Chmod(filepath.Join(sh.dir, "smoke-test"), 0o700))
@@ -117,6 +121,7 @@ func runDocumentedJob(s *Service, sh shell) {
 			t.Fatalf("got %v, want exit code %d and no warning:\n%s", err, smokeTestExit, printed)
 		}
 		Contains(t, string(printed), fmt.Sprint("deploying shop r", release), "east: stable")
+		Equal(t, strings.Contains(string(printed), "rolling back to release r4"), smokeTestExit != 0)
 		runs(t, s.East, 4)
 	}
 }
