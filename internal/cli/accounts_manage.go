@@ -168,15 +168,15 @@ func addAccountCommand() *cobra.Command {
 		Use: "add NAME --kubeconfig FILE", Short: "Store one context of a kubeconfig as an account, and check it", Args: cobra.ExactArgs(1),
 		Example: "  clouddriver accounts add prod --kubeconfig prod.yaml --label env=prod --read developers,ops --write ops",
 	})
-	var account client.NewAccount
-	var contextName string
+	account := client.NewAccount{Labels: map[string]string{}}
+	var file, contextName string
 	flags := cmd.Flags()
-	file := flags.String("kubeconfig", "", "the kubeconfig's `file`, or - for standard input")
+	flags.Var((*oneValue)(&file), "kubeconfig", "the kubeconfig's `file`, or - for standard input")
 	cmd.require("kubeconfig")
 	cmd.textFlag(&contextName, "context", "", "its `context` (default the current one)")
 	cmd.textFlag(&account.DefaultNamespace, "default-namespace", "", "the `namespace` of objects that name none (default the context's)")
 	flags.StringSliceVarP(&account.Namespaces, "namespace", "n", nil, "limit it to this `namespace`; may be repeated")
-	flags.StringToStringVar(&account.Labels, "label", nil, "a label, as `key=value`; may be repeated")
+	flags.Var(labelsValue(account.Labels), "label", "a label, as `key=value`; may be repeated")
 	readers := flags.StringSlice("read", nil, "a `role` that may read it; may be repeated")
 	writers := flags.StringSlice("write", nil, "a `role` that may write to it; may be repeated")
 	replace := flags.Bool("replace", false, "replace an account of that name, with all of its settings")
@@ -185,7 +185,7 @@ func addAccountCommand() *cobra.Command {
 		if own := account.DefaultNamespace; own != "" && len(account.Namespaces) > 0 && !slices.Contains(account.Namespaces, own) {
 			return usageError("--default-namespace %s is not among the namespaces that --namespace allows", own)
 		}
-		if account.Kubeconfig, err = oneContext(*file, contextName, cmd.InOrStdin()); err != nil {
+		if account.Kubeconfig, err = oneContext(file, contextName, cmd.InOrStdin()); err != nil {
 			return usageError("--kubeconfig: %w", err)
 		}
 		if len(*readers)+len(*writers) > 0 {

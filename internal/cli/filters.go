@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/clouddriver/clouddriver/internal/duration"
 )
@@ -42,6 +44,27 @@ func (v *oneValue) Set(text string) error {
 func (v *oneValue) String() string { return string(*v) }
 
 func (*oneValue) Type() string { return "string" }
+
+// labelsValue takes key=value pairs, and refuses a second value for a key as oneValue does.
+type labelsValue map[string]string
+
+func (v labelsValue) Set(text string) error {
+	for pair := range strings.SplitSeq(text, ",") {
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return fmt.Errorf("%q is not key=value", pair)
+		}
+		if earlier, taken := v[key]; taken && earlier != value {
+			return fmt.Errorf("the label %s takes one value, and has %q already", key, earlier)
+		}
+		v[key] = value
+	}
+	return nil
+}
+
+func (v labelsValue) String() string { return labels.Set(v).String() }
+
+func (labelsValue) Type() string { return "labels" }
 
 func (r *remote) textFlag(value *string, name, shorthand, usage string) {
 	r.Flags().VarP((*oneValue)(value), name, shorthand, usage)
