@@ -771,7 +771,7 @@ paths:
   /v1/accounts/{account}:
     delete:
       summary: Delete a stored account, and nothing in its cluster. For account managers with WRITE
-      description: Its tasks that have not begun to write are cancelled.
+      description: Its queued tasks are cancelled. A running one may finish, in the cluster where it began.
       parameters:
         - $ref: "#/components/parameters/account"
         - name: purge

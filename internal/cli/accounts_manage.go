@@ -179,7 +179,8 @@ func addAccountCommand() *cobra.Command {
 	flags.Var(labelsValue(account.Labels), "label", "a label, as `key=value`; may be repeated")
 	readers := flags.StringSlice("read", nil, "a `role` that may read it; may be repeated")
 	writers := flags.StringSlice("write", nil, "a `role` that may write to it; may be repeated")
-	replace := flags.Bool("replace", false, "replace an account of that name, with all of its settings")
+	replace := flags.Bool("replace", false,
+		"replace an account of that name, with all of its settings; its queued tasks then run wherever it leads")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) (err error) {
 		account.Name = args[0]
 		if own := account.DefaultNamespace; own != "" && len(account.Namespaces) > 0 && !slices.Contains(account.Namespaces, own) {
@@ -269,7 +270,8 @@ func loadKubeconfig(file string, stdin io.Reader) (*clientcmdapi.Config, error) 
 func removeAccountCommand() *cobra.Command {
 	cmd := newRemote(&cobra.Command{
 		Use: "remove NAME", Short: "Delete a stored account; nothing in its cluster is touched", Args: cobra.ExactArgs(1),
-		Long: "Delete a stored account, and cancel its tasks that have not begun to write.\nNothing in its cluster is touched.",
+		Long: "Delete a stored account, and nothing in its cluster.\n" +
+			"Its queued tasks are cancelled. A running one may finish, in the cluster where it began.",
 	})
 	cmd.ValidArgsFunction = cmd.completeAccount
 	purge := cmd.Flags().Bool("purge", false, "also delete its tasks, revisions and artifact records, even if the account has gone already")

@@ -182,7 +182,7 @@ func (r *rollout) follow(ctx context.Context, t *target, taskID string, sideBySi
 	})
 	task := taskOf(result, err)
 	if task == nil {
-		return nil, unfinishedTaskError{r.timedOut(ctx, err), t.Account, taskID}
+		return nil, unfinishedTaskError{r.timedOut(ctx, err), t.Account, taskID, ctx.Err() == nil}
 	}
 	brief := len(r.targets) > fewAccounts && t != r.first
 	r.out.together(func(o *output) {
@@ -220,13 +220,19 @@ func (r *rollout) storeOutcome(ctx context.Context, task *apiv1.Task) {
 	}
 }
 
-// unfinishedTaskError is the end of a wait for a task that has not ended.
+// unfinishedTaskError is the end of a wait for a task that was not seen to end.
 type unfinishedTaskError struct {
 	cause           error
 	account, taskID string
+	// unreadable says that the wait ended because the task could not be read, and not by a timeout or an interrupt.
+	unreadable bool
 }
 
 func (e unfinishedTaskError) Error() string {
+	if e.unreadable {
+		return fmt.Sprintf("%v\nIt is not known whether the task in account %s has ended, or what it wrote. "+
+			"'clouddriver tasks %s' shows that to those who may see it", e.cause, e.account, e.taskID)
+	}
 	return fmt.Sprintf("%v\nThe task runs on in account %s. 'clouddriver tasks %s --wait' follows it, "+
 		"and 'clouddriver cancel %[3]s' ends it", e.cause, e.account, e.taskID)
 }

@@ -2,9 +2,13 @@ package cli_test
 
 import (
 	"net/http"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/clouddriver/clouddriver/internal/auth/authtest"
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
+	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 )
 
 func TestAddRefusesASecondKubeconfigOrValueOfALabel(t *testing.T) {
@@ -19,4 +23,29 @@ func TestAddRefusesASecondKubeconfigOrValueOfALabel(t *testing.T) {
 
 	sh.run(0, add+" --label env=prod,tier=1 --label env=prod --label zone=a")
 	sh.prints("accounts list -a prod", "env=prod,tier=1,zone=a")
+}
+
+func TestASenderWhoLosesSightOfATaskIsNotToldThatItRunsOn(t *testing.T) {
+	t.Parallel()
+	issuer := authtest.NewIssuer(t)
+	s, sh := start(t, Options{Config: trusting(issuer) + "clouddriver.tasks.workersPerAccount: 1"})
+	proxy := s.East.Cluster.Proxy(t)
+	kubeconfig := filepath.Join(sh.dir, "prod.yaml")
+	Must(t, testbed.WriteKubeconfig(kubeconfig, testbed.Context{Name: "prod", Namespace: s.Namespace, Config: proxy.Config}))
+	sh.run(0, "accounts add prod --read ci --write ci --kubeconfig "+kubeconfig)
+	sender := sh.with("CLOUDDRIVER_TOKEN=" + issuer.Token(nil))
+	held := proxy.HoldRequest(testbed.Writes)
+	defer held.Release()
+	prod := s.Account("prod", s.East.Cluster)
+	s.With("X-SPINNAKER-ACCOUNTS", "prod").Submit("", prod.Body("deployManifest", prod.Manifests(ConfigMap("first", "1"))))
+	held.Wait(t)
+
+	_, stderr := sender.piped(ConfigMap("second", "1")).watch(1, "deploy -f - --app shop -a prod", map[string]func(){
+		"prod: deploying": func() {
+			Eventually(t, "the task to be queued", func() bool { return len(column(sh.json(0, "tasks"), "id")) == 2 })
+			sh.run(0, "accounts remove prod")
+		},
+	})
+	Contains(t, stderr, "Access denied to task", "It is not known whether the task in account prod has ended")
+	Equal(t, strings.Contains(stderr, "runs on"), false)
 }
