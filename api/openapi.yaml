@@ -812,6 +812,7 @@ paths:
                       user: {type: string, description: Who the cluster takes the account for.}
                       namespaces: {$ref: "#/components/schemas/Strings"}
                       absentNamespaces: {$ref: "#/components/schemas/Strings"}
+                      notes: {$ref: "#/components/schemas/Strings"}
                       missing:
                         type: array
                         items:

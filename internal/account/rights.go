@@ -89,6 +89,10 @@ func (a *Account) tryLogin(ctx context.Context, check *apiv1.AccountCheck) error
 	if check.User, err = client.User(ctx); err != nil {
 		return err
 	}
+	if a.CheckNamespace(client.Namespace()) != nil {
+		check.Notes = append(check.Notes, fmt.Sprintf("a deploy that names no namespace will fail, because the account may not use "+
+			"its default one, %s; set defaultNamespace (--default-namespace) to one that it may", client.Namespace()))
+	}
 	if len(check.Namespaces) == 0 {
 		check.Namespaces = append(check.Namespaces, a.Namespaces...)
 	}

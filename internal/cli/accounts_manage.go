@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -156,6 +157,9 @@ func (o *output) accountCheck(check apiv1.AccountCheck) {
 	for _, namespace := range check.AbsentNamespaces {
 		o.line("  namespace %s does not exist", namespace)
 	}
+	for _, note := range check.Notes {
+		o.line("  note: %s", note)
+	}
 	var rows [][]string
 	for _, missing := range check.Missing {
 		rows = append(rows, []string{missing.Namespace, missing.Resource, strings.Join(missing.Verbs, ",")})
@@ -183,8 +187,8 @@ func addAccountCommand() *cobra.Command {
 		"replace an account of that name, with all of its settings; its queued tasks then run wherever it leads")
 	return cmd.does(func(ctx context.Context, c *client.Client, out *output, args []string) (err error) {
 		account.Name = args[0]
-		if own := account.DefaultNamespace; own != "" && len(account.Namespaces) > 0 && !slices.Contains(account.Namespaces, own) {
-			return usageError("--default-namespace %s is not among the namespaces that --namespace allows", own)
+		if err := checkNamespaceFlags(account); err != nil {
+			return err
 		}
 		if account.Kubeconfig, err = oneContext(file, contextName, cmd.InOrStdin()); err != nil {
 			return usageError("--kubeconfig: %w", err)
@@ -206,6 +210,24 @@ func addAccountCommand() *cobra.Command {
 		noteAccess(ctx, c, out, account.Name, *readers, *writers)
 		return nil
 	})
+}
+
+// checkNamespaceFlags is stricter than the service, which must go on taking the definitions that it has taken.
+func checkNamespaceFlags(account client.NewAccount) error {
+	for _, namespace := range account.Namespaces {
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return usageError("--namespace %q is not the name of a namespace", namespace)
+		}
+	}
+	own := account.DefaultNamespace
+	switch {
+	case own == "":
+	case len(validation.IsDNS1123Label(own)) > 0:
+		return usageError("--default-namespace %q is not the name of a namespace", own)
+	case len(account.Namespaces) > 0 && !slices.Contains(account.Namespaces, own):
+		return usageError("--default-namespace %s is not among the namespaces that --namespace allows", own)
+	}
+	return nil
 }
 
 // noteAccess says why a deploy to an account that works may still be refused.

@@ -38,6 +38,8 @@ type AccountCheck struct {
 	Missing    []MissingRights `json:"missing"`
 	// AbsentNamespaces are those of Namespaces that the cluster says it does not have.
 	AbsentNamespaces []string `json:"absentNamespaces,omitempty"`
+	// Notes say what else may keep a deploy from working. They do not fail the check.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // MissingRights are the verbs that an account lacks on one resource in one namespace.

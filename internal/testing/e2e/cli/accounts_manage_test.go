@@ -49,3 +49,31 @@ func TestASenderWhoLosesSightOfATaskIsNotToldThatItRunsOn(t *testing.T) {
 	Contains(t, stderr, "Access denied to task", "It is not known whether the task in account prod has ended")
 	Equal(t, strings.Contains(stderr, "runs on"), false)
 }
+
+func TestAddAndCheckNoteADefaultNamespaceThatTheAccountMayNotUse(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	other := s.East.Cluster.Namespace(t)
+	add := "accounts add prod --replace --context east -n " + other + " --kubeconfig " + s.Kubeconfig
+	note := "a deploy that names no namespace will fail, because the account may not use its default one, " + s.Namespace
+	const deploy = "deploy -f - --app shop -a prod"
+	sh = sh.piped(ConfigMap("app", "1"))
+	sh.prints(add, note)
+	sh.prints("accounts check prod", note)
+	sh.fails(1, deploy, "is not allowed")
+
+	Equal(t, sh.json(0, add+" --default-namespace "+other)["notes"], nil)
+	sh.run(0, deploy)
+}
+
+func TestOnlyAddRefusesANamespaceThatNoClusterCanHave(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	add := "accounts add prod --kubeconfig " + s.Kubeconfig
+	sh.fails(2, add+" -n shop,Bad_NS", `--namespace "Bad_NS" is not the name of a namespace`)
+	sh.fails(2, add+" --default-namespace Bad_NS", `--default-namespace "Bad_NS" is not`)
+
+	Must(t, testbed.WriteKubeconfig(filepath.Join(sh.dir, "prod.yaml"), testbed.Context{Name: "prod", Config: s.East.Cluster.Config}))
+	Call[any](s.Client, http.MethodPost, "/credentials",
+		Fields{"type": "kubernetes", "name": "prod", "kubeconfigContents": sh.read("prod.yaml"), "namespaces": []string{"Bad NS"}})
+}
