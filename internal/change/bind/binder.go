@@ -57,7 +57,7 @@ type Binder struct {
 	facts  *facts.Facts
 	// offered holds the artifacts by type and name, required ones first.
 	offered map[[2]string][]*offered
-	// provided holds what the request deploys, by its unversioned name.
+	// provided holds what the request deploys, by its unversioned name and its aliases.
 	provided map[manifest.Ref]*provided
 	// versioned holds the names of the config that the request versions, by a
 	// Ref with no name.
@@ -122,11 +122,15 @@ func Artifact(account string, ref manifest.Ref, version, reference string) spinn
 }
 
 // Provide says that the request deploys ref under the artifact's reference. The
-// digest is that of a version of config, and otherwise empty.
-func (b *Binder) Provide(ref manifest.Ref, artifact spinnaker.Artifact, digest string) {
-	b.provided[ref] = &provided{Artifact: artifact, Digest: digest}
-	if ref.Kind.IsConfig() && ref.Name != "" && artifact.Reference != ref.Name {
-		b.versioned[ref.Named("")] = append(b.versioned[ref.Named("")], ref.Name)
+// digest is that of a version of config, and otherwise empty. Aliases are the names
+// under which the request holds it as a version that was read from some cluster.
+func (b *Binder) Provide(ref manifest.Ref, artifact spinnaker.Artifact, digest string, aliases ...manifest.Ref) {
+	p := &provided{Artifact: artifact, Digest: digest}
+	for _, name := range append([]manifest.Ref{ref}, aliases...) {
+		b.provided[name] = p
+		if name.Kind.IsConfig() && name.Name != "" && artifact.Reference != name.Name {
+			b.versioned[name.Named("")] = append(b.versioned[name.Named("")], name.Name)
+		}
 	}
 }
 
@@ -287,8 +291,15 @@ func (b *Binder) bindSite(c Consumer, site refs.Site, liveSites []refs.Site, off
 		return nil, err
 	case !target.Ref().Kind.IsConfig():
 		return b.first(r, b.keepLiveName, b.fromRequest, b.fromOffer)
+	case b.isAlias(target.Ref()):
+		// Whatever has that name here may be other content, even if the live object uses it.
+		return b.first(r, b.fromRevision, b.fromRequest)
 	}
 	return b.first(r, b.keepLiveName, b.fromRevision, b.fromRequest, b.fromOffer, b.exactName, b.sameContent, b.fromStore, b.unbound)
+}
+
+func (b *Binder) isAlias(ref manifest.Ref) bool {
+	return b.provided[ref] != nil && b.provided[ref].Name != ref.Name
 }
 
 // liveNames returns the fields live and inUse of a reference.

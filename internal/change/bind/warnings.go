@@ -37,8 +37,9 @@ func (b *Binder) warnOfUnused() {
 	var unused []manifest.Ref
 	for collection, names := range b.versioned {
 		for _, name := range names {
-			if p := b.provided[collection.Named(name)]; !p.used && !p.warnedOf {
-				unused = append(unused, collection.Named(name))
+			ref := collection.Named(name)
+			if p := b.provided[ref]; !p.used && !p.warnedOf && !b.isAlias(ref) {
+				unused = append(unused, ref)
 			}
 		}
 	}

@@ -105,7 +105,7 @@ func (p *planner) bindAndName(s *step, index int) error {
 		versionName, digest = manifest.FormatVersion(s.Version.Number), s.Data
 	}
 	s.Artifact = bind.Artifact(p.account.Name, submitted, versionName, s.Target.Name)
-	p.binder.Provide(submitted, s.Artifact, digest)
+	p.binder.Provide(submitted, s.Artifact, digest, s.aliases()...)
 	for i := range s.Bindings {
 		s.Bindings[i].Consumer.Name = s.Target.Name
 	}

@@ -50,6 +50,9 @@ func (p *planner) resolve() error {
 	if p.facts.Incomplete() {
 		return facts.ErrMissing
 	}
+	if err := p.checkOneVersionEach(); err != nil {
+		return err
+	}
 	if err := p.placeInWaves(); err != nil {
 		return err
 	}
@@ -68,18 +71,15 @@ func (p *planner) addStep(index int, defined map[schema.GroupVersionKind]kube.Re
 	if err := p.checkPlace(s); facts.Failed(err) {
 		return err
 	}
-	earlier := p.submitted[s.Target.Ref()]
+	earlier := cmp.Or(p.submitted[s.Target.Ref()], p.submitted[s.Target.Ref().Named(s.source.GetName())])
 	switch {
 	case earlier != nil && p.hookOf(earlier) != nil && p.hookOf(s) != nil && p.hookOf(earlier).Events != p.hookOf(s).Events:
 		// Hooks of different events may share a name, and placeInWaves picks among them.
 	case earlier != nil:
-		p.plan.Skipped = append(p.plan.Skipped, skipped{s.Target.Ref(), "the request holds it again further on, and the last one counts"})
-		*earlier = *s
+		p.replaceStep(earlier, s)
 		return nil
 	}
-	if !s.Generated {
-		p.submitted[s.Target.Ref()] = s
-	}
+	p.register(s)
 	p.plan.Steps = append(p.plan.Steps, s)
 	return nil
 }
@@ -87,8 +87,10 @@ func (p *planner) addStep(index int, defined map[schema.GroupVersionKind]kube.Re
 // leaveOut takes a step out of the plan, and keeps it for the revision.
 func (p *planner) leaveOut(s *step, reason string) {
 	p.plan.Steps = slices.DeleteFunc(p.plan.Steps, func(other *step) bool { return other == s })
-	if p.submitted[s.Target.Ref()] == s {
-		delete(p.submitted, s.Target.Ref())
+	for _, ref := range append(s.aliases(), s.Target.Ref()) {
+		if p.submitted[ref] == s {
+			delete(p.submitted, ref)
+		}
 	}
 	s.Reason = reason
 	s.Target.Name = cmp.Or(s.Target.Name, s.BaseName)
@@ -148,6 +150,9 @@ func (p *planner) newStep(index int, defined map[schema.GroupVersionKind]kube.Re
 	}
 	s := &step{Manifest: obj.Object, Generated: obj.GetName() == "", NewKind: newKind, source: from}
 	s.entry = entry{Source: index + 1, Stage: from.stage, DefaultNamespace: obj.GetNamespace() == ""}
+	if !s.Generated {
+		s.givenNames = []string{obj.GetName()}
+	}
 	s.Withheld = manifest.RefOf(obj).Kind == manifest.Secret && hasValues(obj) || from.recorded != nil && from.recorded.Withheld
 	s.Target = resource.At(cmp.Or(obj.GetNamespace(), p.facts.Namespace), obj.GetName())
 	if err := p.account.Check(s.Target.Ref()); err != nil {

@@ -113,9 +113,7 @@ func (p *planner) checkUnique() error {
 		if p.submitted[s.Target.Ref()] != nil {
 			return fault.New(fault.Invalid, "%s is two hooks of this deploy; give them different names", s.Target)
 		}
-		if !s.Generated {
-			p.submitted[s.Target.Ref()] = s
-		}
+		p.register(s)
 	}
 	return nil
 }

@@ -52,7 +52,9 @@ func TestAnEmptyRequestGivesOrcaEveryKey(t *testing.T) {
 func TestTheLastOfTwoEqualNamesCounts(t *testing.T) {
 	t.Parallel()
 	s := New(t)
-	s.East.Deploy(ConfigMap("prefs", "first") + ConfigMap("prefs", "last"))
+	task := s.East.Deploy(ConfigMap("prefs", "first") + ConfigMap("prefs", "last"))
+	Contains(t, strings.Join(task.Warnings, "\n"), "/prefs more than once, with different content")
+	Equal(t, len(s.East.Deploy(ConfigMap("prefs", "last")+ConfigMap("prefs", "last")).Warnings), 0)
 	Equal(t, s.East.Names("configMap"), []string{"prefs-v000"})
 	Equal(t, s.East.Field("configMap prefs-v000", "data.value"), "last")
 }
