@@ -11,10 +11,16 @@ import (
 // nulls, as Java Clouddriver does, turns the 3.0 that Java prints back into 3,
 // quotes labels and annotations that YAML read as numbers or booleans, and
 // removes what a cluster added to an exported manifest.
+//
+// A json.Number keeps its spelling where it is quoted, and is parsed anywhere else.
 func Normalize(obj *Object) {
+	metadata := Map(obj.Object, "metadata")
+	for _, meta := range []map[string]any{metadata, Map(Template(obj), "metadata")} {
+		quoteScalars(Map(meta, "annotations"))
+		quoteScalars(Map(meta, "labels"))
+	}
 	tidy(obj.Object)
 	delete(obj.Object, "status")
-	metadata := Map(obj.Object, "metadata")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields"} {
 		delete(metadata, key)
 	}
@@ -22,11 +28,25 @@ func Normalize(obj *Object) {
 		delete(Map(metadata, "annotations"), key)
 	}
 	delete(Map(metadata, "labels"), FamilyLabel)
+}
 
-	for _, meta := range []map[string]any{metadata, Map(Template(obj), "metadata")} {
-		quoteScalars(Map(meta, "annotations"))
-		quoteScalars(Map(meta, "labels"))
+// ParseNumbers turns each json.Number into a float64. It changes objects and lists in place.
+func ParseNumbers(value any) any {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			v[key] = ParseNumbers(item)
+		}
+	case []any:
+		for i, item := range v {
+			v[i] = ParseNumbers(item)
+		}
+	case json.Number:
+		// Its reader has checked the range.
+		number, _ := v.Float64()
+		return number
 	}
+	return value
 }
 
 func tidy(value any) any {
@@ -36,7 +56,7 @@ func tidy(value any) any {
 			switch item.(type) {
 			case nil:
 				delete(v, key)
-			case float64:
+			case float64, json.Number:
 				v[key] = tidy(item)
 			default:
 				// Anything else is tidied in place.
@@ -47,6 +67,8 @@ func tidy(value any) any {
 		for i, item := range v {
 			v[i] = tidy(item)
 		}
+	case json.Number:
+		return tidy(ParseNumbers(v))
 	case float64:
 		if v == math.Trunc(v) && math.Abs(v) <= 1<<53 {
 			return int64(v)
@@ -58,7 +80,11 @@ func tidy(value any) any {
 func quoteScalars(values map[string]any) {
 	for key, value := range values {
 		switch value.(type) {
-		case bool, int64, float64:
+		case bool, int64, float64, json.Number:
+			if key == MaxVersionHistory || key == MonikerSequence || key == Wave {
+				// These are read as whole numbers, so 2.0 must become "2".
+				value = tidy(value)
+			}
 			values[key] = fmt.Sprint(value)
 		}
 	}

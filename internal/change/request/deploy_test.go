@@ -90,3 +90,47 @@ func TestARefusedDeployNamesTheField(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberThatStandsForTextKeepsItsSpelling(t *testing.T) {
+	const metadata = `{"name": 1.10, "labels": {"version": 1.10},
+		"annotations": {"build": 12345678901234567890123, "v": 2.0, "e": 1E3, "strategy.spinnaker.io/max-version-history": 2.0}}`
+	body := []byte(`[{"deployManifest": {"account": "east", "moniker": {"sequence": 3.0},
+		"labelSelectors": {"selectors": [{"kind": "EQUALS", "key": "version", "values": [1.10]}]},
+		"requiredArtifacts": [{"type": "a", "version": 1.10, "metadata": {"n": [1.50]}}],
+		"manifests": [{"kind": "List", "items": [{"apiVersion": "a.test/v1", "kind": "A", "metadata": ` + metadata + `,
+			"spec": {"replicas": 3.0, "ratios": [0.50, 2.0], "template": {"metadata": {"labels": {"version": 1.10}}}}}]}]}},
+		{"patchManifest": {"account": "east", "manifestName": "deployment web", "patchBody": {"spec": {"replicas": 3.0}}}}]`)
+	want := map[string]any{
+		"apiVersion": "a.test/v1", "kind": "A",
+		"metadata": map[string]any{"name": "1.10", "labels": map[string]any{"version": "1.10"}, "annotations": map[string]any{
+			"build": "12345678901234567890123", "v": "2.0", "e": "1E3", "strategy.spinnaker.io/max-version-history": "2",
+		}},
+		"spec": map[string]any{
+			"replicas": int64(3), "ratios": []any{0.5, int64(2)},
+			"template": map[string]any{"metadata": map[string]any{"labels": map[string]any{"version": "1.10"}}},
+		},
+	}
+	for name, measure := range map[string]func([]byte) (*Body, error){
+		"sent": func(text []byte) (*Body, error) {
+			return Measure(text, config.Limits{Objects: 10, Nesting: 50, DecodedBytes: 1 << 20})
+		},
+		"stored": Stored,
+	} {
+		measured, err := measure(body)
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		operations, err := measured.Decode()
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		d, patch := operations[0].Detail.(*Deploy), operations[1].Detail.(*Patch)
+		artifact := d.Offer.Required[0]
+		if diff := cmp.Diff(
+			[]any{want, "version=1.10", 3, "1.10", []any{1.5}, map[string]any{"replicas": 3.0}},
+			[]any{d.Manifests[0].Object, d.Selector.String(), *d.Moniker.Sequence, artifact.Version, artifact.Metadata["n"], patch.Body["spec"]},
+		); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}

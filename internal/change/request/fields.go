@@ -68,22 +68,28 @@ func (f fields) longText(key string) string {
 	return f.text(key)
 }
 
-// scalar reads text, a number or a boolean as text. Want is what it stands for.
+// scalar reads text, a number or a boolean as it is spelled. Want is what it stands for.
 func (f fields) scalar(key, want string) string {
 	switch v := f.value(key).(type) {
 	case nil:
 	case string:
-		if len(v) <= longestText {
-			return v
-		}
-		f.fail(key, "is longer than %d bytes", longestText)
-	case bool, int64, float64:
-		encoded, _ := json.Marshal(v)
-		return string(encoded)
+		return f.bounded(key, v)
+	case bool, int64:
+		return fmt.Sprint(v)
+	case json.Number:
+		return f.bounded(key, v.String())
 	default:
 		f.wrongType(key, want)
 	}
 	return ""
+}
+
+func (f fields) bounded(key, text string) string {
+	if len(text) > longestText {
+		f.fail(key, "is longer than %d bytes", longestText)
+		return ""
+	}
+	return text
 }
 
 func (f fields) requiredText(key string) string {

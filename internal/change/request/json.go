@@ -2,6 +2,7 @@ package request
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -150,7 +151,7 @@ func (r *reader) unquote(quoted []byte) string {
 	return string(text)
 }
 
-// value builds the next value as manifest.Decode would: whole numbers are int64.
+// value builds the next value as manifest.Decode would, except for its numbers.
 func (r *reader) value() any {
 	switch r.peek() {
 	case '{':
@@ -168,13 +169,15 @@ func (r *reader) value() any {
 	return nil
 }
 
+// number returns an int64, or else a json.Number, since 1.10 may be meant as text.
+// What leaves this package goes through manifest.Normalize or manifest.ParseNumbers.
 func (r *reader) number() any {
-	text := string(r.raw())
-	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+	text := r.raw()
+	if whole, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 		return whole
 	}
-	number, err := strconv.ParseFloat(text, 64)
-	if err != nil {
+	number := json.Number(text)
+	if _, err := number.Float64(); err != nil {
 		r.refuse("the body holds a number that is out of range")
 	}
 	return number

@@ -14,6 +14,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/config"
 	"github.com/clouddriver/clouddriver/internal/fault"
+	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -158,7 +159,7 @@ func FuzzValuesAreBuiltAsKubernetesDoes(f *testing.F) {
 		var want any
 		wantErr := utiljson.Unmarshal(body, &want)
 		r := newReader(body, true)
-		got := r.value()
+		got := manifest.ParseNumbers(r.value())
 		if err := r.end(); (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %#v and %v, want %#v and %v", body, got, err, want, wantErr)
 		}

@@ -161,6 +161,7 @@ type Patch struct {
 }
 
 func decodePatch(f fields) Detail {
+	manifest.ParseNumbers(f.value("patchBody"))
 	options := f.object("options")
 	p := &Patch{Target: f.target(), Offer: f.offer("allArtifacts"), Record: options.boolean("record", false)}
 	switch strings.ToLower(options.text("mergeStrategy")) {

@@ -1,6 +1,7 @@
 package request
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -32,9 +33,9 @@ func (f fields) deployOptions() apiv1.DeployOptions {
 	return options
 }
 
-// label reads a short name. A fraction is refused, since 1.10 would become 1.1.
+// label reads a short name. A fraction is refused, since the sender may have made 1.1 of 1.10.
 func (f fields) label(key string) string {
-	if _, isFraction := f.value(key).(float64); isFraction {
+	if _, isFraction := f.value(key).(json.Number); isFraction {
 		f.wrongType(key, "text (put it in quotes)")
 	}
 	text := strings.TrimSpace(f.text(key))

@@ -207,6 +207,7 @@ func (f fields) artifacts(key string) (artifacts []spinnaker.Artifact) {
 }
 
 func (f fields) artifact() spinnaker.Artifact {
+	manifest.ParseNumbers(f.value("metadata"))
 	return spinnaker.Artifact{
 		Type: f.text("type"), Name: f.text("name"), Version: f.text("version"), Location: f.text("location"),
 		Reference: f.longText("reference"), ArtifactAccount: f.text("artifactAccount"), Provenance: f.text("provenance"),
