@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -8,9 +9,10 @@ import (
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/store"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
-// Cause says what began a stretch of a workload's history.
+// Cause says what began a stretch of a workload's history. Only the stretch's first row has one.
 type Cause struct {
 	// First says that it had none before.
 	First bool `json:"first,omitzero"`
@@ -54,15 +56,44 @@ func (w *Workload) runningFingerprint() string {
 	return revision.Hash(parts...)
 }
 
+// condition tells the rows of one stretch apart, so that none outlasts the health that it states.
+// Pods are counted only while the workload is stable, and never for a CronJob: a row
+// for each pod of a rollout or a crash loop, or for each run, would flood the history.
+func (w *Workload) condition() string {
+	parts := []string{string(w.Health)}
+	for _, use := range w.Wanted.Configs {
+		parts = append(parts, use.SupersededBy)
+	}
+	pods, ready := 0, 0
+	for _, rev := range w.Running {
+		pods += rev.Pods
+		ready += rev.Ready
+	}
+	switch {
+	case w.Kind == manifest.CronJob:
+	case w.Health == apiv1.HealthStable:
+		parts = append(parts, fmt.Sprintf("%d/%d", ready, pods))
+	case ready == 0:
+		parts = append(parts, "none ready")
+	}
+	// The row's text holds 80 bytes, of which the stretch takes 64.
+	return revision.Hash(parts...)[:12]
+}
+
 // historyRow returns the workload's open row of the history. Last is the one that is stored, if any.
 func (w *Workload) historyRow(last store.IndexRow) store.IndexRow {
-	text := w.stretch(last.Text)
-	if text == last.Text && last.Application == Fold(w.Application) {
+	lastStretch, _, _ := strings.Cut(last.Text, " ")
+	stretch := w.stretch(lastStretch)
+	text := stretch + " " + w.condition()
+	goesOn := stretch == lastStretch && last.Application == Fold(w.Application)
+	if goesOn && text == last.Text {
 		return last
 	}
 	entry := *w
-	entry.Cause = &Cause{First: true}
-	if before, err := WorkloadOf(last); err == nil {
+	switch before, err := WorkloadOf(last); {
+	case err != nil:
+		entry.Cause = &Cause{First: true}
+	case !goesOn:
 		entry.Cause = w.causeAfter(before)
 	}
 	row := rowOf(w.Ref, w.Application, &entry)

@@ -153,3 +153,27 @@ func TestWhoIsStillOnAnOldVersionOfASecret(t *testing.T) {
 	first := Get[apiv1.List[apiv1.Artifact]](s.Client, "/v1/artifacts?name=db").Items[0]
 	Equal(t, []string{first.User, first.LastChange.User}, []string{"anonymous", "bob"})
 }
+
+func TestThePastHasTheHealthAndThePodsOfThatTime(t *testing.T) {
+	t.Parallel()
+	testbed.Databases(t, func(t *testing.T, database string) {
+		s := New(t, Options{Database: database})
+		state := func(w apiv1.Workload) string {
+			return fmt.Sprint(w.Health, each(w.Running, func(r apiv1.Running) string { return fmt.Sprint(r.Ready, "/", r.Pods) }))
+		}
+		then := map[string]time.Time{}
+		reaches := func(want string) {
+			settles(s, "/v1/inventory", "account=east", state, want)
+			then[want] = time.Now()
+		}
+		s.East.Deploy(Deployment("web", Runs("reg.test/web:1")))
+		reaches("stable[1/1]")
+		s.East.Run("scaleManifest", s.East.Target("deployment web", Fields{"replicas": 2}))
+		reaches("stable[2/2]")
+		s.East.Run("pauseRolloutManifest", s.East.Target("deployment web"))
+		reaches("paused[2/2]")
+		for want, at := range then {
+			settles(s, "/v1/inventory", "account=east&at="+url.QueryEscape(at.Format(time.RFC3339Nano)), state, want)
+		}
+	})
+}
