@@ -24,6 +24,9 @@ func Check(ctx context.Context, cfg *config.Config) (notices []string, err error
 	for _, missing := range read.missing {
 		notices = append(notices, "the service would not start on this machine: "+missing.Error())
 	}
+	for _, skipped := range read.skipped {
+		notices = append(notices, "the service would skip a kubeconfig context: "+skipped.Error())
+	}
 
 	plugins.setLimit(cfg.Service.Limits.ExecPlugins)
 	places := make(chan struct{}, cfg.Service.Limits.ExecPlugins)

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,13 +36,22 @@ type way struct {
 
 func (w way) equal(other way) bool { return reflect.DeepEqual(w, other) }
 
+// absentError is for want of something that another machine may have.
+type absentError struct{ error }
+
+// isAbsent tells what only this machine lacks from what is wrong anywhere.
+func isAbsent(err error) bool {
+	_, absent := errors.AsType[absentError](err)
+	return absent || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+}
+
 // restConfig reads the files that the kubeconfig names, and runs nothing. With a
 // built-in login, it also returns that login's ID.
 func (w way) restConfig() (_ *rest.Config, loginID string, err error) {
 	if w.cluster == nil {
 		inPod, err := rest.InClusterConfig()
 		if errors.Is(err, rest.ErrNotInCluster) {
-			err = errors.New("it has no kubeconfig, and this service is not running in a pod")
+			err = absentError{errors.New("it has no kubeconfig, and this service is not running in a pod")}
 		}
 		return inPod, "", err
 	}
@@ -149,32 +160,67 @@ func (k *kubeconfigs) find(def config.Account) (way, error) {
 	}
 	var loaded *clientcmdapi.Config
 	var err error
-	if def.KubeconfigFile == "" && def.KubeconfigContents != "" {
-		loaded, err = DecodeKubeconfig("kubeconfigContents", []byte(def.KubeconfigContents))
-	} else {
+	switch {
+	case def.KubeconfigFile != "":
 		loaded, err = k.load(def.KubeconfigFile)
+	case def.KubeconfigContents != "":
+		loaded, err = DecodeKubeconfig(contentsName, []byte(def.KubeconfigContents))
+	default:
+		return k.lookUp(def.Context)
 	}
 	if err != nil {
 		return way{}, err
 	}
-	if len(loaded.Contexts) == 0 && def.KubeconfigFile+def.KubeconfigContents+def.Context == "" {
-		return fallBack()
-	}
-	return pick(loaded, def.Context)
+	return pick(cmp.Or(def.KubeconfigFile, contentsName), loaded, def.Context)
 }
 
-func pick(loaded *clientcmdapi.Config, contextName string) (way, error) {
+// contentsName stands in errors for a kubeconfig that is in no file.
+const contentsName = "kubeconfigContents"
+
+// lookUp is find for an account that names no kubeconfig.
+func (k *kubeconfigs) lookUp(contextName string) (w way, err error) {
+	loaded, err := k.load("")
+	if err != nil {
+		return way{}, err
+	}
+	paths, _ := lookupPaths()
+	if len(loaded.Contexts) == 0 && contextName == "" {
+		w, err = fallBack()
+	} else {
+		w, err = pick(strings.Join(paths, " with "), loaded, contextName)
+	}
+	if err != nil && slices.ContainsFunc(paths, func(path string) bool { return !exists(path) }) {
+		return way{}, absentError{err}
+	}
+	return w, err
+}
+
+// CheckContext says what a kubeconfig lacks for a context, or for its current one. File is for errors.
+func CheckContext(file string, loaded *clientcmdapi.Config, contextName string) error {
+	_, err := pick(file, loaded, contextName)
+	return err
+}
+
+func pick(file string, loaded *clientcmdapi.Config, contextName string) (way, error) {
 	name := cmp.Or(contextName, loaded.CurrentContext)
 	context := loaded.Contexts[name]
-	if context == nil {
-		return way{}, fmt.Errorf("its kubeconfig has no context %q", name)
+	switch {
+	case context != nil:
+	case name != "":
+		return way{}, fmt.Errorf("%s has no context %q", file, name)
+	case len(loaded.Contexts) == 0:
+		return way{}, fmt.Errorf("%s has no contexts", file)
+	default:
+		return way{}, fmt.Errorf("%s has no current-context; name one of its contexts", file)
 	}
 	w := way{cluster: loaded.Clusters[context.Cluster], user: loaded.AuthInfos[context.AuthInfo], namespace: context.Namespace}
 	switch {
-	case w.cluster == nil || w.cluster.Server == "":
-		return way{}, fmt.Errorf("its kubeconfig has no server for the cluster %q", context.Cluster)
+	case w.cluster == nil:
+		return way{}, fmt.Errorf("%s has no cluster %q, which its context %q names", file, context.Cluster, name)
+	case w.cluster.Server == "":
+		return way{}, fmt.Errorf("%s has no server for the cluster %q", file, context.Cluster)
 	case w.user == nil && context.AuthInfo != "":
-		return way{}, fmt.Errorf("its kubeconfig has no user %q", context.AuthInfo)
+		return way{}, fmt.Errorf("%s has no user %q, which its context %q names", file, context.AuthInfo, name)
 	}
 	return w, nil
 }

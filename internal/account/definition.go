@@ -154,14 +154,14 @@ func (r *Registry) find(d Definition) (way, error) {
 	case d.local() != "":
 		return way{}, refuseLocal(d.local())
 	}
-	loaded, err := DecodeKubeconfig("kubeconfigContents", []byte(def.KubeconfigContents))
+	loaded, err := DecodeKubeconfig(contentsName, []byte(def.KubeconfigContents))
 	if err != nil {
 		return way{}, err
 	}
 	if reason := localInKubeconfig(loaded); reason != "" {
 		return way{}, refuseLocal(reason)
 	}
-	w, err := pick(loaded, def.Context)
+	w, err := pick(contentsName, loaded, def.Context)
 	if err != nil {
 		return way{}, err
 	}

@@ -63,8 +63,10 @@ func (r *Registry) readFiles(cfg *config.Config, earlier map[string]configured) 
 		switch {
 		case mistake != nil:
 			*mistakes = append(*mistakes, mistake)
-		case err != nil:
+		case isAbsent(err):
 			*missing = append(*missing, fmt.Errorf("account %s: %w", def.Name, err))
+		case err != nil:
+			*mistakes = append(*mistakes, fmt.Errorf("account %s: %w", def.Name, err))
 		default:
 			read.accounts[def.Name] = configured{def, w, account}
 		}
@@ -84,8 +86,11 @@ func (r *Registry) readFiles(cfg *config.Config, earlier map[string]configured) 
 		return read
 	}
 	contexts, err := files.contexts(cfg.Service.Kubeconfig)
-	if err != nil {
+	switch {
+	case isAbsent(err):
 		read.missing = append(read.missing, err)
+	case err != nil:
+		read.mistakes = append(read.mistakes, err)
 	}
 	for _, def := range contexts {
 		// A configured account of the same name has limits, which must hold.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -54,31 +55,55 @@ func DecodeKubeconfig(name string, contents []byte) (*clientcmdapi.Config, error
 // client-go say what it means, so that it means what it does to kubectl.
 func parseKubeconfig(name string, text []byte, maxValues int) (*clientcmdapi.Config, error) {
 	limits := yamlfile.Limits{Values: maxValues, Bytes: len(text) + 4<<20, Estimate: true, Lenient: true}
-	if _, err := yamlfile.Parse(name, text, limits); err != nil {
+	tops, err := yamlfile.Parse(name, text, limits)
+	if err != nil {
 		return nil, err
 	}
 	loaded, err := clientcmd.Load(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a kubeconfig%s", name, cmp.Or(causeOf(err), yamlfile.LikelyCause(text)))
+		return nil, fmt.Errorf("%s is not a kubeconfig: %s", name, causeOf(err, tops, text))
 	}
 	return loaded, nil
 }
 
 // causeOf words client-go's error afresh, since that may quote a token.
-func causeOf(err error) string {
+func causeOf(err error, tops []*yaml.Node, text []byte) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Sprintf(": %s has a value of the wrong type; text such as 123 or no needs quotes", wrong.Field)
+		return fmt.Sprintf("%s has a value of the wrong type; text such as 123 or no needs quotes", wrong.Field)
 	}
-	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-		return ": a certificate or a key is not base64"
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok && len(tops) > 0 {
+		return cmp.Or(findBadBase64(tops[0]), "a certificate or a key") + " is not base64"
 	}
 	switch message := err.Error(); {
 	case strings.Contains(message, "duplicate name"):
-		return ": two clusters, users or contexts have the same name"
-	case strings.Contains(message, "is registered for version"):
-		return ": its kind must be Config, and its apiVersion v1"
+		return "two clusters, users or contexts have the same name"
+	case len(tops) > 0 && tops[0].Kind != yaml.MappingNode:
+		return "it must be keys and values, such as clusters and contexts, and not a list or one value" + yamlfile.LikelyCause(text)
+	case strings.Contains(message, "is registered for version"), strings.Contains(message, "version/kind"),
+		strings.Contains(message, "GroupVersion"):
+		return "its kind must be Config, and its apiVersion v1"
+	}
+	return "it holds a key, a number or an escape that kubectl cannot read" + yamlfile.LikelyCause(text)
+}
+
+// findBadBase64 names the field and the entry, which client-go does not, or returns "".
+func findBadBase64(top *yaml.Node) string {
+	for _, field := range []struct{ entry, key string }{
+		{"cluster", "certificate-authority-data"}, {"user", "client-certificate-data"}, {"user", "client-key-data"},
+	} {
+		for _, entry := range child(top, field.entry+"s").Content {
+			value := child(child(entry, field.entry), field.key)
+			if _, err := base64.StdEncoding.DecodeString(value.Value); err != nil && value.ShortTag() == "!!str" {
+				return fmt.Sprintf("the %s of the %s %q, on line %d,", field.key, field.entry, child(entry, "name").Value, value.Line)
+			}
+		}
 	}
 	return ""
+}
+
+// child returns an empty node for a key that is absent.
+func child(y *yaml.Node, key string) *yaml.Node {
+	return cmp.Or(yamlfile.Lookup(y, key), &yaml.Node{})
 }
 
 // mergeKubeconfigs reads those of the files that exist. As in kubectl, the first

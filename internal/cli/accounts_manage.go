@@ -267,12 +267,18 @@ func oneContext(file, contextName string, stdin io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if file == "-" {
+		file = "stdin"
+	}
+	if err := account.CheckContext(file, loaded, contextName); err != nil {
+		return "", err
+	}
 	loaded.CurrentContext = cmp.Or(contextName, loaded.CurrentContext)
 	if err := clientcmdapi.MinifyConfig(loaded); err != nil {
 		return "", err
 	}
 	if err := clientcmdapi.FlattenConfig(loaded); err != nil {
-		return "", err
+		return "", fmt.Errorf("the context %q of %s: %w", loaded.CurrentContext, file, err)
 	}
 	text, err := clientcmd.Write(*loaded)
 	return string(text), err

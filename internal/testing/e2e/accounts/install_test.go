@@ -84,9 +84,9 @@ func TestConfigCheck(t *testing.T) {
 aws.enabled: true
 clouddriver: {database: "mysql://user:hunter1@127.0.0.1:1/db", arcade.apiKey: hunter2}
 kubernetes.accounts:
-  - {name: inline, kubeconfigContents: hunter3, environment: "encrypted:noop!v:hunter4"}
+  - {name: inline, kubeconfigContents: %q, environment: "encrypted:noop!v:hunter4"}
   - {name: elsewhere, kubeconfig-file: %q}
-`, missing))
+`, oneContext("cluster: c, user: u", "token: hunter3"), missing))
 	Contains(t, out, "name: inline", "kubeconfigFile: "+missing, "mysql://user:********@", "only Kubernetes is supported", "would not start on this machine: account elsewhere")
 	lacks(t, "the output", out, "hunter")
 

@@ -173,7 +173,7 @@ func TestAccountFromTheAPIMayUseNothingOfTheOperators(t *testing.T) {
 		"client-key":                        user("client-key: " + file),
 		"certificate-authority of cluster":  definition("a", strings.Replace(good, "server:", "certificate-authority: "+file+", server:", 1)),
 		"is not a kubeconfig":               definition("a", "${KUBECONFIG}"),
-		`no context ""`:                     definition("a", "{apiVersion: v1, kind: Config}"),
+		"has no contexts":                   definition("a", "{apiVersion: v1, kind: Config}"),
 		`no context "other"`:                with(definition("a", good), "context", "other"),
 		"stands for the stored kubeconfig":  definition("a", "********"),
 		"a registry account named":          definition("images", good),
