@@ -61,10 +61,15 @@ func (e *engine) tables(ctx context.Context) ([]string, error) {
 	return list[string](ctx, e, `SELECT name FROM sqlite_master WHERE type = 'table'`)
 }
 
+const whereToImportFrom = "--from names the other Clouddriver's database, and an install on Redis has none and needs no import"
+
 // ReadForeign reads another Clouddriver's accounts as of one moment. It needs
 // only the right to SELECT.
 func ReadForeign(ctx context.Context, databaseURL string, log *slog.Logger) (found Foreign, err error) {
 	e, err := connectToRead(databaseURL, log)
+	if errors.Is(err, fs.ErrNotExist) {
+		return found, fmt.Errorf("open the database to import: %w; %s", err, whereToImportFrom)
+	}
 	if err != nil {
 		return found, fmt.Errorf("open the database to import: %w", err)
 	}
@@ -79,7 +84,7 @@ func ReadForeign(ctx context.Context, databaseURL string, log *slog.Logger) (fou
 	}
 	java, golang := slices.Contains(tables, "accounts"), slices.Contains(tables, "kubernetes_providers")
 	if !java && !golang {
-		return found, errors.New("it has neither Spinnaker's table accounts nor go-clouddriver's table kubernetes_providers")
+		return found, errors.New("it has neither Spinnaker's table accounts nor go-clouddriver's table kubernetes_providers; " + whereToImportFrom)
 	}
 	// go-clouddriver rewrites a provider's rows one by one, and a provider that
 	// was read without its permissions would be open to everyone.

@@ -96,8 +96,9 @@ func TestImportSaysWhenThereIsNothingToRead(t *testing.T) {
 	ours, theirs := filepath.Join(dir, "ours.db"), filepath.Join(dir, "theirs.db")
 	args := []string{"import", "--database", "sqlite://" + ours, "--from", "sqlite://" + theirs}
 	Contains(t, run(t, 1, args...), "theirs.db: no such file")
+	Contains(t, run(t, 1, args[:3]...), "ours.db: no such file", "--from names", "Redis has none and needs no import")
 	execSQL(t, openSQL(t, "sqlite://"+theirs), `CREATE TABLE other (a TEXT)`)
-	Contains(t, run(t, 1, args...), "neither Spinnaker's table accounts nor go-clouddriver's")
+	Contains(t, run(t, 1, args...), "neither Spinnaker's table accounts nor go-clouddriver's", "needs no import")
 	if _, err := os.Stat(ours); err == nil {
 		t.Error("a failed import made a database")
 	}
