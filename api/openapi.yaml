@@ -521,7 +521,7 @@ paths:
         - {name: image, in: query, description: "A repository or the end of one, with a tag or a digest or neither; or a digest or a :tag alone.", schema: {type: string}}
         - {name: config, in: query, description: "Config that is used, with or without its version.", example: secret/db, schema: {type: string}}
         - {name: stale, in: query, description: Only those on a version of config that another has superseded., schema: {type: boolean}}
-        - {name: at, in: query, description: "How things were at that time. For a CronJob, or a workload that was not stable, the counts of pods may be of an earlier moment.", schema: {type: string}}
+        - {name: at, in: query, description: "How things were at that time. Scaling is not recorded, so the counts of pods are from when the images, config or health last changed.", schema: {type: string}}
         - $ref: "#/components/parameters/accountsFilter"
         - $ref: "#/components/parameters/namespaceFilter"
         - $ref: "#/components/parameters/applicationFilter"

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -57,23 +56,13 @@ func (w *Workload) runningFingerprint() string {
 }
 
 // condition tells the rows of one stretch apart, so that none outlasts the health that it states.
-// Pods are counted only while the workload is stable, and never for a CronJob: a row
-// for each pod of a rollout or a crash loop, or for each run, would flood the history.
-func (w *Workload) condition() string {
-	parts := []string{string(w.Health)}
+// It leaves out the number of pods, or an autoscaler would flood the history.
+func (w *Workload) condition(health apiv1.Health) string {
+	parts := []string{string(health)}
 	for _, use := range w.Wanted.Configs {
 		parts = append(parts, use.SupersededBy)
 	}
-	pods, ready := 0, 0
-	for _, rev := range w.Running {
-		pods += rev.Pods
-		ready += rev.Ready
-	}
-	switch {
-	case w.Kind == manifest.CronJob:
-	case w.Health == apiv1.HealthStable:
-		parts = append(parts, fmt.Sprintf("%d/%d", ready, pods))
-	case ready == 0:
+	if health != apiv1.HealthStable && w.runningFingerprint() == "" {
 		parts = append(parts, "none ready")
 	}
 	// The row's text holds 80 bytes, of which the stretch takes 64.
@@ -82,11 +71,13 @@ func (w *Workload) condition() string {
 
 // historyRow returns the workload's open row of the history. Last is the one that is stored, if any.
 func (w *Workload) historyRow(last store.IndexRow) store.IndexRow {
-	lastStretch, _, _ := strings.Cut(last.Text, " ")
+	lastStretch, lastCondition, _ := strings.Cut(last.Text, " ")
 	stretch := w.stretch(lastStretch)
-	text := stretch + " " + w.condition()
+	text := stretch + " " + w.condition(w.Health)
 	goesOn := stretch == lastStretch && last.Application == Fold(w.Application)
-	if goesOn && text == last.Text {
+	// A stable workload that waits for more pods, while others serve, is only being scaled.
+	scales := w.Health == apiv1.HealthProgressing && w.runningFingerprint() != "" && lastCondition == w.condition(apiv1.HealthStable)
+	if goesOn && (text == last.Text || scales) {
 		return last
 	}
 	entry := *w

@@ -154,7 +154,7 @@ func TestWhoIsStillOnAnOldVersionOfASecret(t *testing.T) {
 	Equal(t, []string{first.User, first.LastChange.User}, []string{"anonymous", "bob"})
 }
 
-func TestThePastHasTheHealthAndThePodsOfThatTime(t *testing.T) {
+func TestThePastHasTheHealthOfThatTime(t *testing.T) {
 	t.Parallel()
 	testbed.Databases(t, func(t *testing.T, database string) {
 		s := New(t, Options{Database: database})
@@ -168,10 +168,8 @@ func TestThePastHasTheHealthAndThePodsOfThatTime(t *testing.T) {
 		}
 		s.East.Deploy(Deployment("web", Runs("reg.test/web:1")))
 		reaches("stable[1/1]")
-		s.East.Run("scaleManifest", s.East.Target("deployment web", Fields{"replicas": 2}))
-		reaches("stable[2/2]")
 		s.East.Run("pauseRolloutManifest", s.East.Target("deployment web"))
-		reaches("paused[2/2]")
+		reaches("paused[1/1]")
 		for want, at := range then {
 			settles(s, "/v1/inventory", "account=east&at="+url.QueryEscape(at.Format(time.RFC3339Nano)), state, want)
 		}
