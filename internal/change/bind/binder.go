@@ -82,6 +82,8 @@ type provided struct {
 	spinnaker.Artifact
 	// Digest is set for a version of config.
 	Digest string
+	// aliases are the names that it had as a version in the cluster from which it was read.
+	aliases []manifest.Ref
 	// used says that something in the request is bound to it, and kept that
 	// something whose pods may keep running is.
 	used, kept, warnedOf bool
@@ -125,8 +127,8 @@ func Artifact(account string, ref manifest.Ref, version, reference string) spinn
 // digest is that of a version of config, and otherwise empty. Aliases are the names
 // under which the request holds it as a version that was read from some cluster.
 func (b *Binder) Provide(ref manifest.Ref, artifact spinnaker.Artifact, digest string, aliases ...manifest.Ref) {
-	p := &provided{Artifact: artifact, Digest: digest}
-	for _, name := range append([]manifest.Ref{ref}, aliases...) {
+	p := &provided{Artifact: artifact, Digest: digest, aliases: aliases}
+	for _, name := range slices.Compact(append([]manifest.Ref{ref}, aliases...)) {
 		b.provided[name] = p
 		if name.Kind.IsConfig() && name.Name != "" && artifact.Reference != name.Name {
 			b.versioned[name.Named("")] = append(b.versioned[name.Named("")], name.Name)
@@ -299,7 +301,7 @@ func (b *Binder) bindSite(c Consumer, site refs.Site, liveSites []refs.Site, off
 }
 
 func (b *Binder) isAlias(ref manifest.Ref) bool {
-	return b.provided[ref] != nil && b.provided[ref].Name != ref.Name
+	return b.provided[ref] != nil && slices.Contains(b.provided[ref].aliases, ref)
 }
 
 // liveNames returns the fields live and inUse of a reference.

@@ -77,10 +77,6 @@ type step struct {
 	versioned bool
 	// source is the manifest as submitted.
 	source source
-	// givenNames are those under which the request holds it, which may have versions.
-	givenNames []string
-	// ambiguous says that they do not all stand for the same content.
-	ambiguous bool
 	// valuesRestored says that a Secret of a revision has been given values from the cluster.
 	valuesRestored bool
 	// What has become of the object since it was written.

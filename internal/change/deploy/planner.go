@@ -21,6 +21,8 @@ type planner struct {
 	binder *bind.Binder
 	// submitted holds the steps by the names that the request gave them.
 	submitted map[manifest.Ref]*step
+	// givenNames holds the names that the request gives to config, by the name with no version.
+	givenNames map[manifest.Ref][]string
 	// rolling holds the content of the plain config whose change restarts its users.
 	rolling map[manifest.Ref]string
 	plan    plan
@@ -29,6 +31,7 @@ type planner struct {
 
 func (d *deployment) makePlan(known *facts.Facts) (*plan, []store.Pin, error) {
 	p := &planner{deployment: d, facts: known, submitted: map[manifest.Ref]*step{}, rolling: map[manifest.Ref]string{}}
+	p.givenNames = p.findGivenNames()
 	if err := p.resolve(); err != nil {
 		return nil, nil, err
 	}

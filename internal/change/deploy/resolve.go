@@ -50,9 +50,6 @@ func (p *planner) resolve() error {
 	if p.facts.Incomplete() {
 		return facts.ErrMissing
 	}
-	if err := p.checkOneVersionEach(); err != nil {
-		return err
-	}
 	if err := p.placeInWaves(); err != nil {
 		return err
 	}
@@ -71,7 +68,7 @@ func (p *planner) addStep(index int, defined map[schema.GroupVersionKind]kube.Re
 	if err := p.checkPlace(s); facts.Failed(err) {
 		return err
 	}
-	earlier := cmp.Or(p.submitted[s.Target.Ref()], p.submitted[s.Target.Ref().Named(s.source.GetName())])
+	earlier := p.submitted[s.Target.Ref()]
 	switch {
 	case earlier != nil && p.hookOf(earlier) != nil && p.hookOf(s) != nil && p.hookOf(earlier).Events != p.hookOf(s).Events:
 		// Hooks of different events may share a name, and placeInWaves picks among them.
@@ -150,9 +147,6 @@ func (p *planner) newStep(index int, defined map[schema.GroupVersionKind]kube.Re
 	}
 	s := &step{Manifest: obj.Object, Generated: obj.GetName() == "", NewKind: newKind, source: from}
 	s.entry = entry{Source: index + 1, Stage: from.stage, DefaultNamespace: obj.GetNamespace() == ""}
-	if !s.Generated {
-		s.givenNames = []string{obj.GetName()}
-	}
 	s.Withheld = manifest.RefOf(obj).Kind == manifest.Secret && hasValues(obj) || from.recorded != nil && from.recorded.Withheld
 	s.Target = resource.At(cmp.Or(obj.GetNamespace(), p.facts.Namespace), obj.GetName())
 	if err := p.account.Check(s.Target.Ref()); err != nil {
@@ -166,11 +160,7 @@ func (p *planner) newStep(index int, defined map[schema.GroupVersionKind]kube.Re
 		return nil, err
 	}
 	s.versioned = isVersioned(p.account, p.stageOf(s), obj)
-	if name, _, ok := manifest.VersionOf(obj); ok && s.versioned && s.kind().IsConfig() {
-		// A version that was read and edited makes the next one.
-		s.Target.Name = name
-		obj.SetName(name)
-	}
+	p.dropVersion(s)
 	s.BaseName = cmp.Or(obj.GetName(), obj.GetGenerateName())
 	s.Priority = p.account.Traits(resource.Wire()).Priority
 	if s.NewKind {

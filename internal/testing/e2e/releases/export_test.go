@@ -1,7 +1,6 @@
 package releases_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/clouddriver/clouddriver/internal/manifest"
@@ -65,29 +64,23 @@ func TestAnExportedSecretIsBoundWhereTheLiveObjectUsesAnotherOfItsName(t *testin
 	Equal(t, s.East.Field("deployment web", pulled), "creds-v000")
 }
 
-func TestVersionsOfOneNameThatDifferAreRefusedTogether(t *testing.T) {
+func TestExportedVersionsOfOneNameStayApart(t *testing.T) {
 	t.Parallel()
 	s := New(t)
 	s.East.Deploy(config(1) + web(1))
 	s.East.Deploy(config(2))
-	s.East.Deploy(config(3))
-	export := exported(s.East, "deployment web", "configMap app-v000", "configMap app-v001", "configMap app-v002")
-	s.West.Fails("deployManifest", s.West.Manifests(export), "(app-v000, app-v001, app-v002)", manifest.Versioned)
-	s.West.Fails("deployManifest", s.West.Manifests(exported(s.East, "configMap app-v000")+config(2)), "(app, app-v000)")
-	Equal(t, len(s.West.Names("configMap"))+len(s.West.Names("deployment")), 0)
+	export := exported(s.East, "deployment web", "configMap app-v000", "configMap app-v001")
+	s.West.Deploy(config(7) + web(7))
 
-	s.West.Deploy(strings.ReplaceAll(export, `"annotations":{`, `"annotations":{"`+manifest.Versioned+`":"false",`))
-	Equal(t, s.West.Names("configMap"), []string{"app-v000", "app-v001", "app-v002"})
+	task := s.West.Deploy(export)
+	Contains(t, warnings(task), "several versions of configMap")
+	Equal(t, s.West.Names("configMap"), []string{"app-v000", "app-v000-v000", "app-v001-v000"})
 	runs(t, s.West, 1)
-}
 
-func TestVersionsOfOneNameThatAreEqualDeployAsOne(t *testing.T) {
-	t.Parallel()
-	s := New(t)
-	s.East.Deploy(config(1))
-	s.East.Deploy(config(2) + web(2))
-	named := exported(s.East, "configMap app-v001")
-	s.West.Deploy(exported(s.East, "deployment web") + named + strings.ReplaceAll(named, "v001", "v007"))
-	Equal(t, s.West.Names("configMap"), []string{"app-v000"})
-	runs(t, s.West, 2)
+	s.West.Deploy(config(8) + web(8))
+	s.West.Run("deployRevision", Fields{"revision": task.Revision})
+	runs(t, s.West, 1)
+
+	s.West.Deploy(exported(s.East, "deployment web", "configMap app-v000") + config(9))
+	runs(t, s.West, 1)
 }
