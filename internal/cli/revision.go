@@ -37,6 +37,7 @@ func revisionOrder(verb string, req client.RevisionRequest, selection apiv1.Sele
 		req.Revisions = append(req.Revisions, revision.ID)
 		what.release = revision.Release
 	}
+	req.Only = selection.Only
 	what.op = req.Operation()
 	what.title = verb + " " + describeRevisions(selection.Revisions...)
 	return what
@@ -179,7 +180,7 @@ func (b rollback) order(ctx context.Context, account string, earlier *apiv1.Task
 	b.req.Account = account
 	if earlier != nil {
 		made, err := b.c.Revision(ctx, earlier.Revision, "")
-		b.req.Revisions = made.From
+		b.req.Revisions, b.req.Only = made.From, made.Only
 		return order{op: b.req.Operation()}, err
 	}
 	selection, err := b.c.SelectRollback(ctx, b.query)

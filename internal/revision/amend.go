@@ -17,10 +17,11 @@ func (r *Revision) prunes(other *Revision) bool {
 	return slices.ContainsFunc(r.Stages, asks) && r.sharesSet(other)
 }
 
-// wasThere reports whether the revision found the object, or a version of that workload, in the cluster.
+// wasThere reports whether the revision found the object, or perhaps another version of it, in the cluster.
 func (o Object) wasThere() bool {
 	lasts := !o.Transient && !o.RunsOnce()
-	return lasts && (o.Found != nil || !o.Versioned && o.Written() && o.Outcome != apiv1.Created)
+	isNextVersion := o.Versioned && o.Ref().Kind == manifest.ConfigMap
+	return lasts && (o.Found != nil || isNextVersion || !o.Versioned && o.Written() && o.Outcome != apiv1.Created)
 }
 
 // leftOf returns what the revisions neither deploy nor prune of an earlier one, workloads
@@ -50,13 +51,10 @@ func (rel release) has(key manifest.Ref) bool {
 	return slices.ContainsFunc(rel, func(r *Revision) bool { return r.has(key) })
 }
 
-func (rel release) uses(config Object) bool {
-	names := func(use Use) bool {
-		return use.Reference == config.Name && manifest.KindOfArtifact(use.Type) == config.Ref().Kind
-	}
+func (rel release) hasUse(namespace string, match func(Use) bool) bool {
 	for _, r := range rel {
 		for _, o := range r.Objects {
-			if o.Namespace == config.Namespace && slices.ContainsFunc(o.Uses, names) {
+			if o.Namespace == namespace && slices.ContainsFunc(o.Uses, match) {
 				return true
 			}
 		}
@@ -64,31 +62,68 @@ func (rel release) uses(config Object) bool {
 	return false
 }
 
-// survivor returns an object of an earlier revision that the selection lacks and the cluster still has.
-func (h History) survivor(s Selection, earlier *Revision) (_ Object, found bool) {
-	left := release(s.Revisions).leftOf(earlier)
-	if i := slices.IndexFunc(left, h.Exists); i >= 0 {
-		return left[i], true
-	}
-	return Object{}, false
+// uses reports whether the revisions use that very config.
+func (rel release) uses(config Object) bool {
+	return rel.hasUse(config.Namespace, func(use Use) bool {
+		return use.Reference == config.Name && manifest.KindOfArtifact(use.Type) == config.Ref().Kind
+	})
 }
 
-// addAmended adds an earlier revision of the same release, if something of it runs on.
+// usesName reports whether the revisions use any version of some config.
+func (rel release) usesName(key manifest.Ref) bool {
+	return rel.hasUse(key.Namespace, func(use Use) bool { return use.Name == key.Name && manifest.KindOfArtifact(use.Type) == key.Kind })
+}
+
+// survivors returns the objects of an earlier revision that the selection lacks and the cluster still has.
+func (h History) survivors(s Selection, earlier *Revision) []Object {
+	return slices.DeleteFunc(release(s.Revisions).leftOf(earlier), func(o Object) bool { return !h.Exists(o) })
+}
+
+// addAmended adds what runs on of an earlier revision of the same release.
 func (h History) addAmended(s *Selection, earlier *Revision) error {
-	o, found := h.survivor(*s, earlier)
-	switch {
-	case !found || h.Gone(earlier):
-	case isUnstable(earlier):
-		return fault.New(fault.Conflict, "%s of account %s is not stable: %s. The release has %s only from there, "+
-			"so deploy it whole, or name a revision", earlier, earlier.Account, whyUnstable(earlier), o.Key())
-	default:
-		s.add(earlier)
+	if !isUnstable(earlier) {
+		h.addSurvivors(s, earlier)
+	} else if survivors := h.survivors(*s, earlier); len(survivors) > 0 && !h.Gone(earlier) {
+		return fault.New(fault.Conflict, "%s of account %s is not stable: %s. The release has %s only from there; "+
+			"deploy that again or delete it, or name a revision", earlier, earlier.Account, whyUnstable(earlier), survivors[0].Key())
 	}
 	return nil
 }
 
-// Workloads returns those of a selected revision that no later one of the selection deploys again.
+// addSurvivors adds an earlier revision's survivors, with the config that they use. Its
+// Jobs and hooks come too, unless the selection has its own.
+func (h History) addSurvivors(s *Selection, earlier *Revision) {
+	survivors := h.survivors(*s, earlier)
+	if len(survivors) == 0 || h.Gone(earlier) {
+		return
+	}
+	newer := release(s.Revisions)
+	isStep := func(o Object) bool { return o.Transient || o.RunsOnce() }
+	hasSteps := slices.ContainsFunc(newer, func(r *Revision) bool { return slices.ContainsFunc(r.Objects, isStep) })
+	needed := &Revision{Record: Record{Objects: survivors}}
+	for _, o := range earlier.Objects {
+		if isStep(o) && !hasSteps {
+			needed.Objects = append(needed.Objects, o)
+		}
+	}
+	users := append(release{needed}, newer...)
+	for key, o := range earlier.held() {
+		if !users.has(key) && !users.uses(o) && key.Kind != manifest.Secret {
+			s.omit(key)
+		}
+	}
+	s.add(earlier)
+}
+
+func (s *Selection) omit(key manifest.Ref) {
+	if s.omitted == nil {
+		s.omitted = map[manifest.Ref]bool{}
+	}
+	s.omitted[key] = true
+}
+
+// Workloads returns those of a selected revision that it, and no later one of the selection, deploys.
 func (s *Selection) Workloads(r *Revision) []Object {
 	later := release(s.Revisions[slices.Index(s.Revisions, r)+1:])
-	return slices.DeleteFunc(r.Workloads(), func(o Object) bool { return later.has(o.Key()) })
+	return slices.DeleteFunc(r.Workloads(), func(o Object) bool { return s.omitted[o.Key()] || later.has(o.Key()) })
 }

@@ -22,6 +22,18 @@ func (s state) after(revisions ...*Revision) state {
 	return next
 }
 
+func (s state) with(selection Selection) state {
+	next, only := maps.Clone(s), selection.Only()
+	for _, r := range selection.Revisions {
+		for _, o := range r.Objects {
+			if only == nil || slices.Contains(only, o.Key()) {
+				next[o.Name] = o.Content
+			}
+		}
+	}
+	return next
+}
+
 const wholeRelease = "web=0 api=0 db=0 route=0 conf=0"
 
 // partOf returns a deploy of some of the objects, with a workload among them. It gives some the content n.
@@ -52,7 +64,7 @@ func TestAPromotionOfPartialDeploysUnderOneLabelGivesAllThatRuns(t *testing.T) {
 			h := historyOf(lines...)
 			for _, choose := range []func() (Selection, error){h.Current, h.Labelled} {
 				selection, err := choose()
-				if got := (state{}).after(selection.Revisions...); err != nil || !maps.Equal(got, now) {
+				if got := (state{}).with(selection); err != nil || !maps.Equal(got, now) {
 					t.Fatalf("after %q it gives %v, %v; want %v", lines, got, err, now)
 				}
 			}
@@ -71,7 +83,7 @@ func TestEachRollbackOfPartialDeploysGivesWhatRanBefore(t *testing.T) {
 				lines = append(lines, "failed"+partOf(states[last], n, random))
 				h := historyOf(lines...)
 				selection, err := h.Undo(h.Revisions[0].ID)
-				if got := states[last].after(h.Revisions[0]).after(selection.Revisions...); err != nil || !maps.Equal(got, states[last]) {
+				if got := states[last].after(h.Revisions[0]).with(selection); err != nil || !maps.Equal(got, states[last]) {
 					t.Fatalf("after %q an undo gives %v, %v; want %v", lines, got, err, states[last])
 				}
 				lines = append(lines, rollbackTo(selection))
@@ -85,11 +97,15 @@ func TestEachRollbackOfPartialDeploysGivesWhatRanBefore(t *testing.T) {
 				continue
 			}
 			selection, err := historyOf(lines...).Previous()
-			if got := states[last].after(selection.Revisions...); err != nil || !maps.Equal(got, states[last-1]) {
+			if got := states[last].with(selection); err != nil || !maps.Equal(got, states[last-1]) {
 				t.Fatalf("after %q it gives %v, %v; want %v", lines, got, err, states[last-1])
 			}
 			lines = append(lines, rollbackTo(selection))
 			states = states[:last]
+			promotion, err := historyOf(lines...).Current()
+			if got := states[last-1].with(promotion); err != nil || !maps.Equal(got, states[last-1]) {
+				t.Fatalf("after %q a promotion gives %v, %v; want a part of %v", lines, got, err, states[last-1])
+			}
 		}
 	}
 }
@@ -100,8 +116,11 @@ func rollbackTo(selection Selection) string {
 		ids = append(ids, r.ID)
 	}
 	line := "back:" + strings.Join(ids, ",")
-	for name, content := range (state{}).after(selection.Revisions...) {
+	for name, content := range (state{}).with(selection) {
 		line += " " + name + "=" + content
+		if selection.Only() != nil {
+			line += " only:" + name
+		}
 	}
 	return line
 }

@@ -36,6 +36,8 @@ type Record struct {
 	Stages   []Stage  `json:"stages,omitempty"`
 	From     []string `json:"from,omitempty"`
 	Rollback bool     `json:"rollback,omitempty"`
+	// Only is set if just those objects of From were deployed.
+	Only []apiv1.Object `json:"only,omitempty"`
 	// Partial says that the task failed, so some objects may not have been written.
 	Partial bool `json:"partial,omitempty"`
 	// Leftovers are the members of its apply sets that it did not deploy.
@@ -220,8 +222,9 @@ func (r *Revision) API() apiv1.Revision {
 	view := apiv1.Revision{
 		ID: r.ID, Operation: r.Operation, Account: r.Account, Application: r.Application, Release: r.Release,
 		User: r.User, Proof: apiv1.Proof(r.Proof), Execution: r.Execution, TaskID: taskID, CreatedAt: store.Time(r.CreatedAt),
-		Outcome: r.Outcome, Reason: r.Reason, Digest: r.Digest, From: r.From, Rollback: r.Rollback, OtherApplications: r.Others,
-		Objects: []apiv1.Change{}, Images: r.images(), Bindings: []apiv1.Binding{},
+		Outcome: r.Outcome, Reason: r.Reason, Digest: r.Digest, From: r.From, Only: r.Only, Rollback: r.Rollback,
+		OtherApplications: r.Others,
+		Objects:           []apiv1.Change{}, Images: r.images(), Bindings: []apiv1.Binding{},
 	}
 	for _, stage := range r.Stages {
 		view.ApplySet = cmp.Or(view.ApplySet, stage.Options.ApplySet)

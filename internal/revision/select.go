@@ -19,8 +19,8 @@ type History struct {
 	// Gone reports whether a revision has workloads and all have been deleted, as a
 	// pipeline's canary is.
 	Gone func(*Revision) bool
-	// Changed reports whether a revision's workloads have been given other images or config.
-	Changed func(*Revision) bool
+	// Changed reports whether some of a revision's workloads have been given other images or config.
+	Changed func([]Object) bool
 	// Exists reports whether the cluster has an object.
 	Exists func(Object) bool
 }
@@ -29,6 +29,25 @@ type History struct {
 type Selection struct {
 	Revisions []*Revision
 	Warnings  []string
+	// omitted, unless it is nil, makes it a deploy of all but those objects, which prunes nothing.
+	omitted map[manifest.Ref]bool
+}
+
+// Only returns the objects to deploy, or nil if the revisions are deployed whole.
+func (s *Selection) Only() (keys []manifest.Ref) {
+	if s.omitted == nil {
+		return nil
+	}
+	listed := maps.Clone(s.omitted)
+	for _, r := range s.Revisions {
+		for _, o := range r.Objects {
+			if !listed[o.Key()] {
+				listed[o.Key()] = true
+				keys = append(keys, o.Key())
+			}
+		}
+	}
+	return keys
 }
 
 func (s *Selection) warnf(format string, args ...any) {
@@ -48,6 +67,9 @@ func (s *Selection) ConfigMaps() map[manifest.Ref]string {
 	named, deployed := map[manifest.Ref]string{}, map[manifest.Ref]string{}
 	for _, r := range s.Revisions {
 		for _, o := range r.Objects {
+			if s.omitted[o.Key()] {
+				continue
+			}
 			if o.Ref().Kind == manifest.ConfigMap && o.Written() {
 				deployed[o.Ref()] = o.Data
 			}
@@ -134,7 +156,7 @@ func (h History) Current() (Selection, error) {
 	if err := h.checkOnePlace(); err != nil {
 		return selection, err
 	}
-	all := h.releases(h.withoutRotations())
+	all := h.releases(h.forPromotion())
 	isRelease := func(rel release) bool {
 		return slices.ContainsFunc(rel, func(r *Revision) bool { return !r.onlyRunsJobs() })
 	}
@@ -158,6 +180,21 @@ func (h History) Current() (Selection, error) {
 	}
 	h.warnOfOthers(&selection, older)
 	return selection, nil
+}
+
+// forPromotion leaves out the rotations, and the deploys that a roll-back has taken back.
+// The newest stays, unless it is a roll-back of a part, which says nothing of the rest.
+func (h History) forPromotion() []*Revision {
+	all, standing := h.withoutRotations(), h.standing()
+	first := slices.IndexFunc(all, func(r *Revision) bool { return !r.onlyRunsJobs() })
+	var kept []*Revision
+	for i, r := range all {
+		isNewest := i == first && (len(r.Only) == 0 || isUnstable(r) || len(standing) == 0)
+		if isNewest || r.onlyRunsJobs() || slices.Contains(standing, r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 func whyUnstable(r *Revision) string { return cmp.Or(r.Reason, "it is "+string(r.Outcome)) }
@@ -189,31 +226,38 @@ func (h History) Labelled() (Selection, error) {
 	if err := h.checkOnePlace(); err != nil {
 		return selection, err
 	}
-	adds := func(r *Revision) bool {
-		if !slices.ContainsFunc(selection.Revisions, r.Repeats) {
-			return !selection.covers(r)
-		}
-		_, found := h.survivor(selection, r)
-		return found
-	}
-	revisions := h.withoutGone(h.Revisions)
+	revisions, standing := h.withoutGone(h.Revisions), h.standing()
+	isAmended := func(r *Revision) bool { return slices.ContainsFunc(selection.Revisions, r.Repeats) }
 	for _, r := range revisions {
-		if !isUnstable(r) && adds(r) {
+		switch {
+		case isUnstable(r):
+		case !isAmended(r) && !selection.covers(r):
 			selection.add(r)
+		case isAmended(r) && slices.Contains(standing, r):
+			h.addSurvivors(&selection, r)
 		}
 	}
 	newer := release(slices.Clone(selection.Revisions))
 	for _, r := range revisions {
-		if isUnstable(r) && adds(r) {
+		counts := !isAmended(r) && !selection.covers(r) || slices.Contains(standing, r) && len(h.survivors(selection, r)) > 0
+		if isUnstable(r) && counts {
 			return selection, fault.New(fault.Conflict, "%s of account %s was never stable: %s. To deploy it all the same, name it by its id",
 				r, r.Account, whyUnstable(r))
 		}
-		if left := newer.leftOf(r); len(left) > 0 && left[0].IsWorkload() {
+		if left := newer.leftOf(r); len(left) > 0 && left[0].IsWorkload() && slices.Contains(standing, r) {
 			selection.warnf("%s is left out: it came with %s, but a later deploy with that label lacks it, and it has been deleted", left[0].Key(), r)
 			newer = append(newer, r)
 		}
 	}
 	return selection, nil
+}
+
+// WarnOfAmended names what the selection lacks of the revision that it amended, which has another label.
+func (h History) WarnOfAmended(s *Selection) {
+	oldest := s.Revisions[0]
+	if i := slices.IndexFunc(h.Revisions, func(r *Revision) bool { return r.ID < oldest.ID && oldest.Repeats(r) }); i >= 0 {
+		h.warnOfOthers(s, h.Revisions[i:i+1])
+	}
 }
 
 // covers reports whether the selection holds all that r does.

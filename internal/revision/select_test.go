@@ -18,6 +18,8 @@ import (
 //	back:1,2                   it is a roll-back to those revisions
 //	in:X                       its namespace
 //	gone                       its workloads have been deleted
+//	only:X,Y                   it deployed only those of its sources
+//	well                       it found its last object stable
 //	prune                      it prunes its set
 //	new:X                      it created X again; so does the first that holds X
 //	uses:X                     its last object uses the ConfigMap X
@@ -54,12 +56,18 @@ func historyOf(lines ...string) History {
 				namespace = value
 			case "gone":
 				gone[r] = true
+			case "only":
+				for name := range strings.SplitSeq(value, ",") {
+					r.Only = append(r.Only, objectOf(namespace, name, "").Object)
+				}
+			case "well":
+				r.Objects[len(r.Objects)-1].Found = &Sighting{Health: apiv1.HealthStable}
 			case "prune":
 				r.Stages[0].Options.Prune = new(true)
 			case "new":
 				seen[value] = false
 			case "uses":
-				r.Objects[len(r.Objects)-1].Uses = []Use{{Type: string(refs.ConfigMap), Reference: value}}
+				r.Objects[len(r.Objects)-1].Uses = []Use{{Type: string(refs.ConfigMap), Name: value, Reference: value}}
 			case "deleted":
 				deleted[value] = true
 			case "partial":
@@ -74,6 +82,7 @@ func historyOf(lines ...string) History {
 	return History{
 		Revisions: revisions,
 		Gone:      func(r *Revision) bool { return gone[r] },
+		Changed:   func([]Object) bool { return false },
 		Exists:    func(o Object) bool { return !deleted[o.Name] },
 	}
 }
@@ -94,7 +103,7 @@ func objectOf(namespace, name, content string) Object {
 	return o
 }
 
-// choice is a row of a table. Want is the ids, and says is a part of the error or of a warning.
+// choice is a row of a table. Want is the ids and any "only", and says is a part of the error or of a warning.
 type choice struct {
 	history    []string
 	want, says string
@@ -108,6 +117,12 @@ func checkChoices(t *testing.T, choose func(History) (Selection, error), table m
 			said := strings.Join(selection.Warnings, "\n")
 			for _, r := range selection.Revisions {
 				ids = append(ids, r.ID)
+			}
+			if only := selection.Only(); only != nil {
+				ids = append(ids, "only")
+				for _, key := range only {
+					ids = append(ids, key.Name)
+				}
 			}
 			if err != nil {
 				ids, said = nil, err.Error()
@@ -146,7 +161,7 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"a release with a failed stage":          {[]string{"run:a web=1", "run:a api=1", "run:b web=2", "run:b failed api=2", "web=3"}, "1", ""},
 		"another component is left alone":        {[]string{"web=1", "api=1", "api=2", "web=2"}, "1", ""},
 		"then the other component":               {[]string{"web=1", "api=1", "api=2", "web=2", "back:1 web=1"}, "2", ""},
-		"a component changed in between":         {[]string{"web=1 api=1", "api=2", "web=2"}, "1 2", ""},
+		"a component changed in between":         {[]string{"web=1 api=1", "api=2", "web=2"}, "1 only web", ""},
 		"a rotation is no release":               {[]string{"key=1", "web=1", "web=2", "key=2"}, "2", "holds only secret shop/key"},
 		"a pipeline's Secret goes back":          {[]string{"run:a key=1", "run:a web=1", "run:b key=2", "run:b web=2"}, "1 2", ""},
 		"an application of Secrets":              {[]string{"key=1", "key=2"}, "1", ""},
@@ -156,11 +171,11 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"a new component alone":                  {[]string{"web=1", "web=2", "api=1"}, "", nothing},
 		"a new object stays":                     {[]string{"web=1", "web=2 api=1"}, "1", "deployment shop/api is new"},
 		"a new stage stays":                      {[]string{"run:a web=1", "run:b web=2", "run:b api=1"}, "1", "deployment shop/api stays"},
-		"a set gets back what it dropped":        {[]string{"set:s web=1 api=1", "set:s web=1"}, "1", ""},
+		"a set gets back what it dropped":        {[]string{"set:s prune web=1 api=1", "set:s prune web=1"}, "1", ""},
 		"a set renamed everything":               {[]string{"set:s prune old=1", "set:s prune new=1"}, "1", ""},
 		"a set that does not prune":              {[]string{"set:s old=1", "set:s new=1"}, "1", "deployment shop/new is new"},
 		"to a hotfix and what it amended":        {[]string{"web=1 api=1", "api=1b", "web=2 api=2"}, "1 2", ""},
-		"then to before the hotfix":              {[]string{"web=1 api=1", "api=1b", "web=2 api=2", "back:1,2 web=1 api=1b"}, "1", ""},
+		"then to before the hotfix":              {[]string{"web=1 api=1", "api=1b", "web=2 api=2", "back:1,2 web=1 api=1b"}, "1 only api", ""},
 		"a hotfix beside a set":                  {[]string{"set:s prune web=1 api=1", "api=1b", "set:s prune web=2 api=2"}, "1 2", ""},
 		"a hotfix within a set":                  {[]string{"set:s web=1 api=1", "set:s api=1b", "set:s web=2 api=2"}, "1 2", ""},
 		"a hotfix without the Ingress":           {[]string{"web=1 route=1", "web=1b", "web=2 route=2"}, "1 2", ""},
@@ -168,47 +183,60 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"an old Job is not run for a hotfix":     {[]string{"job=1 web=1", "web=1b", "job=2 web=2"}, "2", "job shop/job is new"},
 		"what had been deleted is new":           {[]string{"web=1 api=1", "api=1b", "new:web web=2 api=2"}, "2", "deployment shop/web is new"},
 		"what a set had dropped is pruned":       {[]string{"set:s prune web=1 api=1", "set:s prune api=1b", "set:s prune web=2 api=2"}, "2", ""},
+		"a hotfix prunes nothing of a set":       {[]string{"set:s prune web=1", "set:s cron=1", "web=2"}, "1 only web", ""},
+		"a set's later member still stands":      {[]string{"set:s prune web=1 cron=1", "set:s cron=2", "web=2", "back:1 only:web set:s web=1"}, "1 only cron", ""},
+		"what has been deleted since comes back": {[]string{"web=1 route=1", "web=2 deleted:route"}, "1", ""},
+		"config of an earlier name comes along":  {[]string{"conf1=1 web=1 uses:conf1 api=1", "conf2=1 web=2 uses:conf2"}, "1 only conf1 web", "conf2 is new"},
+		"to a failure that was fixed":            {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3 well"}, "2 3", ""},
+		"past one that was fixed in part":        {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3"}, "1 3", ""},
 		"two namespaces are not guessed":         {[]string{"web=1", "web=2", "in:other web=1"}, "", "name the namespace"},
 	})
 }
 
 func TestWhatAPromotionTakes(t *testing.T) {
 	checkChoices(t, History.Current, map[string]choice{
-		"the newest":                          {[]string{"web=1", "web=2"}, "2", ""},
-		"what was rolled back to":             {[]string{"web=1", "web=2", "back:1 web=1"}, "3", ""},
-		"not a smoke test":                    {[]string{"web=1", "job=1"}, "1", "only ran job shop/job"},
-		"a pipeline's Job":                    {[]string{"run:a web=1", "run:a job=1"}, "1 2", ""},
-		"an application of Jobs":              {[]string{"job=1", "job=2"}, "2", ""},
-		"not a rotation":                      {[]string{"key=1 web=1", "key=2"}, "1", ""},
-		"every stage":                         {[]string{"web=1", "run:b conf=2", "run:b web=2"}, "2 3", ""},
-		"not an older one in place":           {[]string{"web=1", "applied web=2"}, "", "not stable"},
-		"not with a failed stage":             {[]string{"run:b failed api=2", "run:b web=2"}, "", "not stable"},
-		"not a deleted canary":                {[]string{"run:b gone canary=2", "run:b web=2"}, "2", ""},
-		"a hotfix with the rest of its label": {[]string{"label:a web=1 api=1", "label:a api=1b"}, "1 2", ""},
-		"a hotfix with its label's Ingress":   {[]string{"label:a web=1 route=1", "label:a web=1b"}, "1 2", ""},
-		"a stage before one that ran twice":   {[]string{"run:a conf=1", "run:a web=1", "run:a web=2"}, "1 3", ""},
-		"the config that a hotfix names":      {[]string{"label:a conf=1 web=1 uses:conf", "label:a web=2 uses:conf"}, "1 2", ""},
-		"not config of an earlier name":       {[]string{"label:a conf1=1 web=1 uses:conf1", "label:a conf2=1 web=2 uses:conf2"}, "2", ""},
-		"not an earlier try's Job":            {[]string{"label:a job1=1", "label:a web=1", "label:a job2=1", "label:a web=2"}, "3 4", ""},
-		"not what has been deleted":           {[]string{"label:a web=1 api=1", "label:a api=2 deleted:web"}, "2", ""},
-		"not what a set has dropped":          {[]string{"label:a set:s prune web=1 api=1", "label:a set:s prune api=2"}, "2", ""},
-		"not a hotfix of a failure":           {[]string{"label:a failed web=1 api=1", "label:a api=1b"}, "", "has deployment shop/web only from there"},
-		"a hotfix names what it lacks":        {[]string{"web=1 api=1", "api=1b"}, "2", "deployment shop/web is not part"},
-		"a hotfix names an Ingress":           {[]string{"web=1 route=1", "web=1b"}, "2", "ingress shop/route is not part"},
-		"but not what has been deleted":       {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", ""},
-		"other components are named":          {[]string{"api=1", "web=2"}, "2", "deployment shop/api is not part"},
+		"the newest":                               {[]string{"web=1", "web=2"}, "2", ""},
+		"what was rolled back to":                  {[]string{"web=1", "web=2", "back:1 web=1"}, "3", ""},
+		"not a smoke test":                         {[]string{"web=1", "job=1"}, "1", "only ran job shop/job"},
+		"a pipeline's Job":                         {[]string{"run:a web=1", "run:a job=1"}, "1 2", ""},
+		"an application of Jobs":                   {[]string{"job=1", "job=2"}, "2", ""},
+		"not a rotation":                           {[]string{"key=1 web=1", "key=2"}, "1", ""},
+		"every stage":                              {[]string{"web=1", "run:b conf=2", "run:b web=2"}, "2 3", ""},
+		"not an older one in place":                {[]string{"web=1", "applied web=2"}, "", "not stable"},
+		"not with a failed stage":                  {[]string{"run:b failed api=2", "run:b web=2"}, "", "not stable"},
+		"not a deleted canary":                     {[]string{"run:b gone canary=2", "run:b web=2"}, "2", ""},
+		"a hotfix with the rest of its label":      {[]string{"label:a web=1 api=1", "label:a api=1b"}, "1 2", ""},
+		"a hotfix with its label's Ingress":        {[]string{"label:a web=1 route=1", "label:a web=1b"}, "1 2", ""},
+		"a stage before one that ran twice":        {[]string{"run:a conf=1", "run:a web=1", "run:a web=2"}, "1 3", ""},
+		"the config that a hotfix names":           {[]string{"label:a conf=1 web=1 uses:conf", "label:a web=2 uses:conf"}, "1 2", ""},
+		"not config of an earlier name":            {[]string{"label:a conf1=1 web=1 uses:conf1", "label:a conf2=1 web=2 uses:conf2"}, "2", ""},
+		"its migration with what a hotfix amended": {[]string{"label:a job1=1 web=1 api=1", "label:a api=2"}, "1 2", ""},
+		"not an old migration for a survivor":      {[]string{"label:a job1=1 route=1 web=1", "label:a job2=1 web=2"}, "1 2 only route web job2", ""},
+		"not what was deleted beside a survivor":   {[]string{"label:a route=1 old=1 web=1", "label:a web=2 deleted:old"}, "1 2 only route web", ""},
+		"nothing of what was rolled back":          {[]string{"label:a web=1", "label:a job2=1 web=2 beta=2", "label:a back:1 web=1"}, "3", ""},
+		"not blocked by a failure that was undone": {[]string{"label:a web=1", "label:a failed web=2 route=2", "label:a back:1 web=1", "label:a web=3"}, "4", ""},
+		"the whole after a hotfix went back":       {[]string{"web=1 api=1", "api=2", "back:1 only:api api=1"}, "1", ""},
+		"not an earlier try's Job":                 {[]string{"label:a job1=1", "label:a web=1", "label:a job2=1", "label:a web=2"}, "3 4", ""},
+		"not what has been deleted":                {[]string{"label:a web=1 api=1", "label:a api=2 deleted:web"}, "2", ""},
+		"not what a set has dropped":               {[]string{"label:a set:s prune web=1 api=1", "label:a set:s prune api=2"}, "2", ""},
+		"not a hotfix of a failure":                {[]string{"label:a failed web=1 api=1", "label:a api=1b"}, "", "has deployment shop/web only from there"},
+		"a hotfix names what it lacks":             {[]string{"web=1 api=1", "api=1b"}, "2", "deployment shop/web is not part"},
+		"a hotfix names an Ingress":                {[]string{"web=1 route=1", "web=1b"}, "2", "ingress shop/route is not part"},
+		"but not what has been deleted":            {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", ""},
+		"other components are named":               {[]string{"api=1", "web=2"}, "2", "deployment shop/api is not part"},
 	})
 }
 
 func TestWhatALabelNames(t *testing.T) {
 	checkChoices(t, History.Labelled, map[string]choice{
-		"each component":            {[]string{"web=1", "api=1"}, "1 2", ""},
-		"the newest try":            {[]string{"web=1", "web=2"}, "2", ""},
-		"the newest stable try":     {[]string{"web=1", "failed web=2"}, "1", ""},
-		"a hotfix and the rest":     {[]string{"web=1 api=1", "api=1b", "api=1c"}, "1 3", ""},
-		"the rest was never stable": {[]string{"failed web=1 api=1", "api=1b"}, "", "never stable"},
-		"the rest has been deleted": {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", "deployment shop/web is left out"},
-		"a part was never stable":   {[]string{"web=1", "failed api=1"}, "", "never stable"},
+		"each component":                         {[]string{"web=1", "api=1"}, "1 2", ""},
+		"the newest try":                         {[]string{"web=1", "web=2"}, "2", ""},
+		"the newest stable try":                  {[]string{"web=1", "failed web=2"}, "1", ""},
+		"a hotfix and the rest":                  {[]string{"web=1 api=1", "api=1b", "api=1c"}, "1 3", ""},
+		"not what was deleted beside a survivor": {[]string{"route=1 old=1 web=1", "web=2 deleted:old"}, "1 2 only route web", ""},
+		"the rest was never stable":              {[]string{"failed web=1 api=1", "api=1b"}, "", "never stable"},
+		"the rest has been deleted":              {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", "deployment shop/web is left out"},
+		"a part was never stable":                {[]string{"web=1", "failed api=1"}, "", "never stable"},
 	})
 }
 
@@ -218,8 +246,8 @@ func TestWhatTakesOneRevisionBack(t *testing.T) {
 		"the same content, no further":         {[]string{"web=1", "web=2", "web=2"}, "2", ""},
 		"beside a later component":             {[]string{"web=1", "web=2", "web=3", "api=1"}, "2", ""},
 		"a hotfix and what it amended":         {[]string{"web=1 api=1", "api=1b", "web=2 api=2"}, "1 2", ""},
-		"the same content keeps a hotfix":      {[]string{"web=1 api=1", "api=1b", "web=1"}, "1 2", ""},
-		"a later component is not taken along": {[]string{"web=0", "web=1 api=1", "web=2", "applied api=2"}, "2 4", ""},
+		"the same content keeps a hotfix":      {[]string{"web=1 api=1", "api=1b", "web=1"}, "1 only web", ""},
+		"a later component is not taken along": {[]string{"web=0", "web=1 api=1", "web=2", "applied api=2"}, "2 only web", ""},
 		"it has been replaced":                 {[]string{"web=1", "web=2", "web=3", "web=4"}, "", "has replaced it"},
 		"it was the first":                     {[]string{"api=1", "api=2", "web=1"}, "", "no stable revision"},
 		"it is unknown":                        {[]string{"web=1"}, "", "not among"},

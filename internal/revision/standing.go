@@ -24,7 +24,7 @@ func (h History) standing() []*Revision {
 		case !r.Rollback, slices.Contains(sources, nil):
 			standing.Revisions = append(standing.Revisions, r)
 		default:
-			newRestoration(sources).applyTo(&standing)
+			newRestoration(r, sources).applyTo(&standing)
 		}
 	}
 	slices.Reverse(standing.Revisions)
@@ -36,13 +36,17 @@ type restoration struct {
 	sources []*Revision
 	// from holds the source of each object.
 	from map[manifest.Ref]*Revision
+	// whole says that it deployed all that they hold.
+	whole bool
 }
 
-func newRestoration(sources []*Revision) restoration {
-	back := restoration{sources, map[manifest.Ref]*Revision{}}
+func newRestoration(rollback *Revision, sources []*Revision) restoration {
+	back := restoration{sources, map[manifest.Ref]*Revision{}, len(rollback.Only) == 0}
 	for _, source := range sources {
 		for key := range source.held() {
-			back.from[key] = source
+			if back.whole || slices.Contains(rollback.Only, key.API()) {
+				back.from[key] = source
+			}
 		}
 	}
 	return back
@@ -76,7 +80,7 @@ func (back restoration) takesBack(r *Revision) bool {
 		return false
 	}
 	// A set's revision may have renamed all of its objects.
-	if slices.ContainsFunc(back.sources, func(source *Revision) bool { return r.ID > source.ID && r.sharesSet(source) }) {
+	if back.whole && slices.ContainsFunc(back.sources, func(source *Revision) bool { return r.ID > source.ID && r.sharesSet(source) }) {
 		return true
 	}
 	// One that shares only unchanged objects with the roll-back still stands by its others.
@@ -84,12 +88,12 @@ func (back restoration) takesBack(r *Revision) bool {
 	for key, o := range r.held() {
 		switch source := back.from[key]; {
 		case source == nil || r.ID < source.ID:
-			hasOthers = hasOthers || o.wasThere()
+			hasOthers = hasOthers || o.wasThere() && !o.Versioned || o.Found != nil
 		case source.held()[key].Content != o.Content:
 			return true
 		default:
 			shares = true
 		}
 	}
-	return shares && !hasOthers
+	return shares && (!hasOthers || isUnstable(r))
 }

@@ -29,6 +29,8 @@ type Revision struct {
 	// are of the same account and namespaces.
 	From     []string `json:"from,omitempty"`
 	Rollback bool     `json:"rollback,omitempty"`
+	// Only is set if it deployed just those objects of them.
+	Only []Object `json:"only,omitempty"`
 	// Objects have the names that they got in the cluster.
 	Objects  []Change  `json:"objects"`
 	Images   []string  `json:"images"`
@@ -61,7 +63,9 @@ type RevisionDetail struct {
 // several revisions, oldest first, where a release was deployed in several stages.
 type Selection struct {
 	Revisions []Revision `json:"revisions"`
-	Warnings  []string   `json:"warnings"`
+	// Only, if set, names the objects of them to deploy, as after a hotfix.
+	Only     []Object `json:"only,omitempty"`
+	Warnings []string `json:"warnings"`
 }
 
 // Release is what one account runs of an application.

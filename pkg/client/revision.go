@@ -80,6 +80,8 @@ type RevisionRequest struct {
 	Account string
 	// Revisions are the ids of one application's revisions, which are deployed as one.
 	Revisions []string
+	// Only is a Selection's. If it is set, no other object is deployed, and none is pruned.
+	Only []apiv1.Object
 	// Namespace, if set, replaces the namespace of every manifest.
 	Namespace string
 	// Keep names what stays as the account has it: "configMap region".
@@ -97,6 +99,7 @@ func (r RevisionRequest) Operation() Operation {
 		"revisions":         r.Revisions,
 		"namespaceOverride": r.Namespace,
 		"keep":              r.Keep,
+		"only":              r.Only,
 	}}
 	return op.with(r.Options)
 }

@@ -18,7 +18,9 @@ import (
 // Replay says that a request deploys revisions again.
 type Replay struct {
 	// Elsewhere says that they are of another account or namespace.
-	Elsewhere bool
+	Elsewhere, OtherAccount bool
+	// PerAccount names the config that the revisions mark as meant to differ between accounts.
+	PerAccount []manifest.Ref
 	// Keep names, with no namespace, what is to stay as the account has it.
 	Keep []manifest.Ref
 	// MayCreateConfig says that something of the request runs before its workloads,
@@ -90,6 +92,13 @@ func (b *Binder) replay(r reference, use revision.Use) (*decision, error) {
 	r.target = r.target.Named(r.Name)
 	ref := r.target.Ref()
 	p := b.provided[ref]
+	own := slices.Contains(b.Replay.PerAccount, ref)
+	if !own && p == nil && b.Replay.OtherAccount && ref.Kind == manifest.ConfigMap && use.Digest != "" {
+		var err error
+		if own, err = IsPerAccount(b.facts, r.target); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case use.Rotated && !b.Replay.Keeps(ref):
 		return b.rotated(r, use)
@@ -97,7 +106,7 @@ func (b *Binder) replay(r reference, use revision.Use) (*decision, error) {
 		return b.fromRequest(r)
 	case use.Rule == apiv1.RuleUnbound:
 		return nil, nil
-	case b.Replay.Keeps(ref), b.Replay.Elsewhere && ref.Kind == manifest.Secret:
+	case own, b.Replay.Keeps(ref), b.Replay.Elsewhere && ref.Kind == manifest.Secret:
 		return b.accountsOwn(r, use)
 	case use.Digest != "":
 		return b.withContent(r, use)
@@ -117,6 +126,22 @@ func (b *Binder) cannotReplay(r reference, format string, args ...any) error {
 	name := r.target.Ref().FullName()
 	return fault.New(fault.Invalid, "%s, but %s. Deploy that content to account %s first, or take the account's current one with "+
 		`keep: [%q] (--keep %s/%s)`, r, fmt.Sprintf(format, args...), b.facts.Account, name, r.target.Ref().Kind, r.Name)
+}
+
+// IsPerAccount reports whether the account has marked its config of that name, or the version
+// that it deployed last, as its own. What it may not read counts as unmarked.
+func IsPerAccount(known *facts.Facts, name kube.Target) (bool, error) {
+	live, liveErr := known.Usable(name)
+	last, lastErr := known.Best(name, func(v store.Version) int64 { return v.DeployedAt }, nil)
+	for _, err := range []error{liveErr, lastErr} {
+		if err != nil && !fault.Is(err, fault.Forbidden) {
+			return false, err
+		}
+	}
+	if last != nil {
+		live = last.Live
+	}
+	return manifest.Flag(live, manifest.PerAccount, false), nil
 }
 
 // VersionWith returns the usable version that has some content, or nil.

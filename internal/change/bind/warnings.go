@@ -34,6 +34,10 @@ func (b *Binder) warnUnreachable(consumer, config manifest.Ref, path string) {
 // warnOfUnused is for a program that comes with its config and has the name
 // compiled in, as many controllers do.
 func (b *Binder) warnOfUnused() {
+	if b.Replay != nil {
+		// A revision's manifests cannot be annotated, and their deploy has been warned.
+		return
+	}
 	var unused []manifest.Ref
 	for collection, names := range b.versioned {
 		for _, name := range names {

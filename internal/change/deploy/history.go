@@ -26,6 +26,9 @@ type draft struct {
 // each of the plan's entries.
 func (d *deployment) outline(p *plan, line store.Revision) *revision.Revision {
 	r := &revision.Revision{Revision: line, Record: revision.Record{Stages: d.stages, From: d.from, Rollback: d.isRollback()}}
+	for _, key := range d.only {
+		r.Only = append(r.Only, key.API())
+	}
 	r.Application = cmp.Or(d.req.Moniker.App, r.Application)
 	for _, stage := range d.stages {
 		r.Release = cmp.Or(stage.Options.Release, r.Release)

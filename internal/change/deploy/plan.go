@@ -132,6 +132,8 @@ type deployment struct {
 	// from are the revisions that are deployed again, and replay is nil if there are none.
 	from   []string
 	replay *bind.Replay
+	// only is set if just those objects of the revisions are deployed.
+	only []manifest.Ref
 	// overridden says that the revisions were given a namespace to go to.
 	overridden bool
 	// spared are members of the apply sets that are kept, though the revisions may lack them.

@@ -87,7 +87,16 @@ func (r *Redeploy) check(acct *account.Account) error {
 			return fault.New(fault.Invalid, "keep names %s, which %s neither holds nor uses; give the name with no version", kept, first)
 		}
 	}
+	for _, key := range r.Only {
+		if !slices.Contains(names, key) {
+			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give the name with no version", key)
+		}
+	}
 	return CheckPrune(r.Options, r.Stages(acct)...)
+}
+
+func (r *Redeploy) deploys(o revision.Object) bool {
+	return len(r.Only) == 0 || slices.Contains(r.Only, o.Key())
 }
 
 // Application returns the one that the revisions are of.
@@ -98,6 +107,10 @@ func (r *Redeploy) Stages(acct *account.Account) (stages []revision.Stage) {
 	for _, from := range r.Revisions {
 		for _, stage := range from.Stages {
 			stage.Options = withDefaults(withDefaults(r.Options, stage.Options), acct.Deploy)
+			if len(r.Only) > 0 {
+				// The new revision keeps this, so it prunes nothing when it is deployed again either.
+				stage.Options.Prune = new(false)
+			}
 			stages = append(stages, stage)
 		}
 	}
@@ -108,6 +121,9 @@ func (r *Redeploy) Stages(acct *account.Account) (stages []revision.Stage) {
 func (r *Redeploy) Touches() (refs []manifest.Ref) {
 	for _, from := range r.Revisions {
 		for _, o := range from.Objects {
+			if !r.deploys(o) {
+				continue
+			}
 			ref := o.Key()
 			if o.DefaultNamespace {
 				ref.Namespace = ""
@@ -163,7 +179,8 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.stages = r.Stages(d.account)
 	d.from = r.Redeploy.Revisions
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
-	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), Keep: slices.Clone(r.Keep)}
+	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), OtherAccount: r.Revisions[0].Account != d.account.Name, Keep: r.Keep}
+	d.only = r.Only
 	d.spared = r.spared
 	d.overridden = r.Namespace != ""
 	if err := d.markRotated(ctx, r.Revisions); err != nil {
@@ -178,6 +195,9 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 		}
 		for i, content := range manifests {
 			o := &from.Objects[i]
+			if !r.deploys(*o) {
+				continue
+			}
 			s := source{Object: &manifest.Object{Object: content}, stage: stagesBefore + o.Stage, recorded: o}
 			switch {
 			case r.Namespace != "":
@@ -185,9 +205,6 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 			case !d.replay.Elsewhere && o.Namespace != "" && s.GetNamespace() == "" && o.Namespace != d.client.Namespace():
 				// The account's default has changed since.
 				s.SetNamespace(o.Namespace)
-			}
-			if d.isAnothersOwn(from, s) {
-				d.replay.Keep = append(d.replay.Keep, manifest.Ref{Kind: manifest.ConfigMap, Name: o.Key().Name})
 			}
 			switch at, held := places[o.Key()]; {
 			case !held || s.GetName() == "":
@@ -202,9 +219,4 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 		stagesBefore += len(from.Stages)
 	}
 	return nil
-}
-
-// isAnothersOwn reports whether a revision's object is a ConfigMap that is meant for its account alone.
-func (d *deployment) isAnothersOwn(from *revision.Revision, s source) bool {
-	return from.Account != d.account.Name && s.recorded.Ref().Kind == manifest.ConfigMap && manifest.Flag(s.Object, manifest.PerAccount, false)
 }

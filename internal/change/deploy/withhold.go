@@ -53,6 +53,11 @@ func (p *planner) replayFor() *bind.Replay {
 	}
 	replay := *p.replay
 	replay.MayCreateConfig = slices.ContainsFunc(p.plan.Steps, func(s *step) bool { return s.Hook != nil && s.runsToEnd() })
+	for _, s := range p.plan.LeftOut {
+		if replay.OtherAccount && manifest.Flag(s.source.Object, manifest.PerAccount, false) {
+			replay.PerAccount = append(replay.PerAccount, s.Target.Ref())
+		}
+	}
 	return &replay
 }
 
@@ -60,9 +65,14 @@ func (p *planner) replayFor() *bind.Replay {
 // It gives a roll-back's versioned Secret its values from the cluster.
 func (p *planner) withhold(s *step) (reason string, err error) {
 	recorded, ref := s.source.recorded, s.Target.Ref()
+	own, err := p.isAccountsOwn(s)
 	switch {
 	case p.replay.Keeps(ref):
 		return "it is kept as the account has it", p.checkHas(s)
+	case err != nil:
+		return "", err
+	case own:
+		return "it is marked per-account, so the account keeps its own", p.checkHas(s)
 	case !recorded.Withheld:
 		return "", nil
 	case ref.Kind != manifest.Secret:
@@ -77,6 +87,17 @@ func (p *planner) withhold(s *step) (reason string, err error) {
 		return p.restoreSecret(s)
 	}
 	return "a Secret with no versions stays as it is", p.checkHas(s)
+}
+
+// isAccountsOwn reports whether either account has marked a promoted ConfigMap as meant to differ.
+func (p *planner) isAccountsOwn(s *step) (bool, error) {
+	if !p.replay.OtherAccount || s.kind() != manifest.ConfigMap || s.Generated {
+		return false, nil
+	}
+	if manifest.Flag(s.source.Object, manifest.PerAccount, false) {
+		return true, nil
+	}
+	return bind.IsPerAccount(p.facts, s.Target)
 }
 
 // checkHas fails if the account lacks config that is not deployed with the rest.

@@ -27,7 +27,7 @@ var operationKeys = map[string][]string{
 	"rollingRestartManifest": targetKeys,
 	"enableManifest":         slices.Concat(targetKeys, []string{"loadBalancers"}),
 	"disableManifest":        slices.Concat(targetKeys, []string{"loadBalancers"}),
-	RedeployOperation:        {"revision", "revisions", "namespaceOverride", "keep", optionsKey},
+	RedeployOperation:        {"revision", "revisions", "only", "namespaceOverride", "keep", optionsKey},
 	rebindOperation:          {"manifestName", "location"},
 	PruneOperation:           {"namespace", "minAge", "leftovers"},
 }

@@ -55,6 +55,8 @@ const mostRevisions = 100
 type Redeploy struct {
 	// Revisions are sorted, which is oldest first.
 	Revisions []string
+	// Only, if set, names the objects to deploy, as the revisions have them but with no version.
+	Only []manifest.Ref
 	// Namespace, if set, replaces that of every manifest.
 	Namespace string
 	// Keep names, with no namespace, what stays as the account has it.
@@ -77,6 +79,9 @@ func decodeRedeploy(f fields) Detail {
 		f.fail("revision", "is missing")
 	case len(r.Revisions) > mostRevisions:
 		f.fail("revisions", "holds more than %d", mostRevisions)
+	}
+	for _, o := range f.objects("only") {
+		r.Only = append(r.Only, manifest.Ref{Kind: manifest.Kind(o.requiredText("kind")), Namespace: o.text("namespace"), Name: o.requiredText("name")})
 	}
 	f.each("keep", func(entry fields, key string) { r.Keep = append(r.Keep, entry.ref(key, "")) })
 	return r

@@ -60,8 +60,11 @@ func (h *Reader) open(ctx context.Context, scope Scope, label string) (*choice, 
 	c.History = revision.History{
 		Revisions: revisions,
 		Gone:      func(r *revision.Revision) bool { return c.isGone(ctx, r) },
-		Changed:   func(r *revision.Revision) bool { return !c.isGone(ctx, r) && c.changed(ctx, r.Workloads()) != "" },
-		Exists:    func(o revision.Object) bool { return c.find(ctx, o.Ref()) != nil },
+		Changed: func(workloads []revision.Object) bool {
+			isGone := func(o revision.Object) bool { return c.workload(ctx, o.Key()) == nil }
+			return c.changed(ctx, slices.DeleteFunc(slices.Clone(workloads), isGone)) != ""
+		},
+		Exists: func(o revision.Object) bool { return c.find(ctx, o.Ref()) != nil },
 	}
 	return c, h.refreshAll(ctx, revisions)
 }
@@ -133,6 +136,9 @@ func (c *choice) editsOf(ctx context.Context, digests map[manifest.Ref]string) (
 
 func (c *choice) answer(selection revision.Selection, err error) (apiv1.Selection, error) {
 	answer := apiv1.Selection{Warnings: append([]string{}, selection.Warnings...)}
+	for _, key := range selection.Only() {
+		answer.Only = append(answer.Only, key.API())
+	}
 	for _, r := range selection.Revisions {
 		answer.Revisions = append(answer.Revisions, r.API())
 	}
@@ -143,11 +149,7 @@ func (c *choice) answer(selection revision.Selection, err error) (apiv1.Selectio
 func (h *Reader) Named(ctx context.Context, scope Scope, name string) (apiv1.Selection, error) {
 	r, err := Get(ctx, h.Store, name)
 	if fault.Is(err, fault.NotFound) || err == nil && (r.Account != scope.Account || r.Application != scope.Application) {
-		c, err := h.open(ctx, scope, name)
-		if err != nil {
-			return apiv1.Selection{}, err
-		}
-		return c.answer(c.Labelled())
+		return h.labelled(ctx, scope, name)
 	}
 	switch {
 	case err != nil:
@@ -164,6 +166,22 @@ func (h *Reader) Named(ctx context.Context, scope Scope, name string) (apiv1.Sel
 		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s was never stable: %s", r, r.Reason))
 	}
 	return answer, nil
+}
+
+func (h *Reader) labelled(ctx context.Context, scope Scope, label string) (apiv1.Selection, error) {
+	c, err := h.open(ctx, scope, label)
+	if err != nil {
+		return apiv1.Selection{}, err
+	}
+	selection, err := c.Labelled()
+	if err != nil || len(selection.Revisions) == 0 {
+		return c.answer(selection, err)
+	}
+	// The warning is not worth a failure.
+	if all, err := h.open(ctx, scope, ""); err == nil {
+		all.WarnOfAmended(&selection)
+	}
+	return c.answer(selection, nil)
 }
 
 // Previous selects what ran before the last release. With undo, it selects what

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
@@ -46,4 +47,44 @@ func TestAHotfixIsPromotedAndRestoredWithTheRestOfItsRelease(t *testing.T) {
 	sh.run(0, "rollback --app shop -a east --to r1")
 	runs(t, s.East, 1)
 	runsAPI(t, s.East, "1b")
+}
+
+func TestTakingBackAHotfixLeavesWhatItDidNotTouch(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy = "deploy -f - --app shop -a east"
+	sh.piped(shop(1)+api("1")).run(0, deploy+" --apply-set shop --prune")
+	sh.piped(Deployment("cron", Runs("reg.test/cron:1"))).run(0, deploy+" --apply-set shop")
+	s.East.Edit("deployment web", `spec: {template: {spec: {containers: [{name: main, image: "reg.test/web:by-hand"}]}}}`)
+	sh.piped(api("2")).run(0, deploy)
+	untouched := func() {
+		t.Helper()
+		runsAPI(t, s.East, "1")
+		Equal(t, s.East.Names("deployment"), []string{"api", "cron", "web"})
+		Equal(t, s.East.Field("deployment web", ImagePath), "reg.test/web:by-hand")
+	}
+
+	const rollback = "rollback --app shop -a east --request-id incident-1"
+	made := sh.json(0, rollback)
+	untouched()
+	sh.prints(rollback, "this is a replay of task")
+
+	// The roll-back's own revision holds one member of the set, and must not prune the others.
+	sh.piped(api("3")).run(0, deploy)
+	sh.run(0, fmt.Sprint("rollback --app shop -a east --to ", column(made, "deploy.revision")[0]))
+	untouched()
+}
+
+func TestAPromotionBringsOnlyWhatSurvivesOfAnAmendedDeploy(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy = "deploy -f - --app shop -a east --release main"
+	sh.piped(shop(1)+api("1")+Deployment("legacy", Runs("reg.test/legacy:1"))).run(0, deploy)
+	sh.piped(api("2")).run(0, deploy)
+	s.East.Remove("deployment legacy")
+
+	sh.run(0, "promote --app shop --from east -a west")
+	Equal(t, s.West.Names("deployment"), []string{"api", "web"})
+	runs(t, s.West, 1)
+	runsAPI(t, s.West, "2")
 }

@@ -83,10 +83,11 @@ func settled(s *Service, deploy Task) string {
 func selected(s *Service, route string) Fields {
 	s.T.Helper()
 	var ids []string
-	for _, r := range Get[apiv1.Selection](s.Client, "/v1/accounts/east/applications/shop/"+route).Revisions {
+	selection := Get[apiv1.Selection](s.Client, "/v1/accounts/east/applications/shop/"+route)
+	for _, r := range selection.Revisions {
 		ids = append(ids, r.ID)
 	}
-	return Fields{"revisions": ids}
+	return Fields{"revisions": ids, "only": selection.Only}
 }
 
 func plan(s *Service, yaml string, fields ...Fields) apiv1.Plan {

@@ -240,3 +240,26 @@ func TestAPromotionSaysThatItMakesASecondCopy(t *testing.T) {
 	Contains(t, warnings(s.West.Run("deployRevision", promotion)), "/web is a second copy", fmt.Sprint(theirs["namespaceOverride"], "/web stays"))
 	Equal(t, warnings(s.West.Run("deployRevision", promotion)), "")
 }
+
+func TestPerAccountConfigStaysWhereOnlyTheTargetMarksIt(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	s.West.Deploy(config(1))
+	s.West.Deploy(ConfigMap("app", "west", `clouddriver.spinnaker.io/per-account: "true"`))
+	holds := s.East.Deploy(config(1) + web(1)).Revision
+	onlyNames := s.East.Deploy(web(2)).Revision
+	for _, id := range []string{holds, onlyNames} {
+		s.West.Run("deployRevision", Fields{"revision": id})
+		Equal(t, s.West.Field("deployment web", MountedPath), "app-v001")
+	}
+}
+
+func TestOnlyMustNameWhatTheRevisionsHold(t *testing.T) {
+	t.Parallel()
+	s := New(t)
+	body := s.East.Body("deployRevision", Fields{
+		"revision": s.East.Deploy(config(1)).Revision,
+		"only":     []apiv1.Object{{Kind: "configMap", Namespace: s.Namespace, Name: "app-v000"}},
+	})
+	s.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", body, "only names", "with no version")
+}
