@@ -45,7 +45,9 @@ func (h History) before(rel, since release, earlier []release) (selection Select
 	h.complete(&selection, rel, slices.Concat(since, good))
 	for _, r := range rel {
 		selection.warnOfAdded(r, added[r])
-		selection.warnOfOtherChanges(r)
+	}
+	for _, key := range selection.changedBetween(rel) {
+		selection.warnf("%s had been changed since the revision that it goes back to; a rebind is kept, but not an undo or a patch", key)
 	}
 	return selection, fresh
 }
@@ -143,7 +145,7 @@ func (h History) complete(s *Selection, rel, good release) {
 	}
 }
 
-// isPart reports whether deploying the selection whole would write or prune what rel left alone.
+// isPart reports whether deploying the selection whole would write, prune or unbind what rel left alone.
 func (h History) isPart(s Selection, rel release) bool {
 	prunesFor := func(r *Revision) bool {
 		return slices.ContainsFunc(rel, func(own *Revision) bool { return own.prunes(r) })
@@ -151,7 +153,7 @@ func (h History) isPart(s Selection, rel release) bool {
 	if slices.ContainsFunc(s.Revisions, prunesFor) {
 		return false
 	}
-	return slices.ContainsFunc(s.Revisions, func(r *Revision) bool {
+	return len(s.changedBetween(rel)) > 0 || slices.ContainsFunc(s.Revisions, func(r *Revision) bool {
 		return r.prunes(r) && !slices.ContainsFunc(rel, r.sharesSet) || slices.ContainsFunc(rel.leftOf(r), h.Exists)
 	})
 }
@@ -170,14 +172,20 @@ func (s *Selection) warnOfAdded(r *Revision, added []Object) {
 	}
 }
 
-// warnOfOtherChanges names the workloads that r did not find as the selection had left them.
-func (s *Selection) warnOfOtherChanges(r *Revision) {
+// changedBetween returns the workloads that rel did not find as the selection had left them.
+func (s *Selection) changedBetween(rel release) (keys []manifest.Ref) {
+	oldestFirst := slices.Clone(rel)
+	slices.Reverse(oldestFirst)
 	for _, source := range s.Revisions {
 		for _, o := range s.Workloads(source) {
-			if next, has := r.held()[o.Key()]; has && next.Found != nil && o.Written() && next.Found.Spec != o.Left.Spec {
-				s.warnf("%s ran something else between %s and %s, as after a rebind, an undo or a failed deploy; that does not come back",
-					o.Key(), source, r)
+			next := holder(oldestFirst, o.Key())
+			if next == nil || !o.Written() {
+				continue
+			}
+			if found := next.held()[o.Key()].Found; found != nil && found.Spec != o.Left.Spec {
+				keys = append(keys, o.Key())
 			}
 		}
 	}
+	return keys
 }

@@ -110,8 +110,9 @@ type Use struct {
 	Digest string `json:"digest,omitempty"`
 	// PlainDigest is set if it is an unversioned ConfigMap that was there already.
 	PlainDigest string `json:"plainDigest,omitempty"`
-	// Rotated is set by MarkRotated, and is not stored.
-	Rotated bool `json:"-"`
+	// Rotated is set by MarkRotated and Rebound by MarkRebound. They are not stored.
+	Rotated bool   `json:"-"`
+	Rebound string `json:"-"`
 }
 
 // Ref names the object as it is in the cluster.

@@ -8,7 +8,7 @@ import (
 )
 
 // RotationTerm finds the lines of the rebinds that gave an application's objects
-// another version of a Secret.
+// another version of a Secret or a ConfigMap.
 func RotationTerm(account, application string) string {
 	return "rotation " + account + "\x00" + application
 }
@@ -19,11 +19,11 @@ func secretOf(o Object, use Use) (_ manifest.Ref, ok bool) {
 	return manifest.Ref{Kind: manifest.Secret, Namespace: o.Namespace, Name: name}, isVersion && use.Type == string(refs.Secret)
 }
 
-// reboundSecrets returns nothing for a deploy.
+func (r *Revision) isRebind() bool {
+	return len(r.Stages) == 0 && slices.ContainsFunc(r.Objects, func(o Object) bool { return len(o.Uses) > 0 })
+}
+
 func (r *Revision) reboundSecrets() (secrets []manifest.Ref) {
-	if len(r.Stages) > 0 {
-		return nil
-	}
 	for _, o := range r.Objects {
 		for _, use := range o.Uses {
 			if secret, ok := secretOf(o, use); ok {
@@ -48,6 +48,25 @@ func (r *Revision) MarkRotated(rebinds []*Revision) {
 		for n, use := range o.Uses {
 			secret, ok := secretOf(o, use)
 			o.Uses[n].Rotated = ok && rotated[secret]
+		}
+	}
+}
+
+// MarkRebound notes on each use of a ConfigMap the version to which the newest of
+// the later rebinds moved it. The rebinds are newest first.
+func (r *Revision) MarkRebound(rebinds []*Revision) {
+	for _, line := range slices.Backward(rebinds) {
+		for _, moved := range line.Objects {
+			o, has := r.held()[moved.Key()]
+			if !has || line.ID < r.ID {
+				continue
+			}
+			for _, now := range moved.Uses {
+				isIt := func(use Use) bool { return use.Field == now.Field && use.Type == string(refs.ConfigMap) }
+				if i := slices.IndexFunc(o.Uses, isIt); i >= 0 {
+					o.Uses[i].Rebound = now.Reference
+				}
+			}
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (r *Revision) terms() (terms []string) {
 			terms = append(terms, SetTerm(r.Account, mark))
 		}
 	}
-	if len(r.reboundSecrets()) > 0 {
+	if r.isRebind() {
 		terms = append(terms, RotationTerm(r.Account, r.Application))
 	}
 	for _, o := range r.Objects {

@@ -19,6 +19,8 @@ import (
 type Replay struct {
 	// Elsewhere says that they are of another account or namespace.
 	Elsewhere, OtherAccount bool
+	// OfPart says that only some of their objects are deployed.
+	OfPart bool
 	// PerAccount names the config that the revisions mark as meant to differ between accounts.
 	PerAccount []manifest.Ref
 	// Keep names, with no namespace, what is to stay as the account has it.
@@ -99,6 +101,9 @@ func (b *Binder) replay(r reference, use revision.Use) (*decision, error) {
 			return nil, err
 		}
 	}
+	if d, err := b.rebound(r, use); d != nil || err != nil {
+		return d, err
+	}
 	switch {
 	case use.Rotated && !b.Replay.Keeps(ref):
 		return b.rotated(r, use)
@@ -132,7 +137,7 @@ func (b *Binder) cannotReplay(r reference, format string, args ...any) error {
 // that it deployed last, as its own. What it may not read counts as unmarked.
 func IsPerAccount(known *facts.Facts, name kube.Target) (bool, error) {
 	live, liveErr := known.Usable(name)
-	last, lastErr := known.Best(name, func(v store.Version) int64 { return v.DeployedAt }, nil)
+	last, lastErr := known.Best(name, deployedAt, nil)
 	for _, err := range []error{liveErr, lastErr} {
 		if err != nil && !fault.Is(err, fault.Forbidden) {
 			return false, err
@@ -174,6 +179,30 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 	}
 	return nil, b.cannotReplay(r, "no version in namespace %s has the content of the revision's %s", r.target.Namespace, use.Reference)
 }
+
+// rebound keeps a ConfigMap's rebind, if its version is the one that the request deploys or leaves current.
+func (b *Binder) rebound(r reference, use revision.Use) (*decision, error) {
+	if use.Rebound == "" {
+		return nil, nil
+	}
+	if p := b.provided[r.target.Ref()]; p != nil {
+		if p.Reference != use.Rebound {
+			return nil, nil
+		}
+		return b.fromRequest(r)
+	}
+	if !b.Replay.OfPart {
+		// A revision that is named whole gets the content that it had.
+		return nil, nil
+	}
+	current, err := b.facts.Best(r.target, deployedAt, nil)
+	if current == nil || current.Reference() != use.Rebound {
+		return nil, err
+	}
+	return fromVersion(current, apiv1.RuleCurrent, "it has been rebound since the revision"), nil
+}
+
+func deployedAt(v store.Version) int64 { return v.DeployedAt }
 
 // rotated binds what a rebind would: the version that was last deployed on its own,
 // by this application or else by any.

@@ -168,6 +168,7 @@ func (d *deployment) markRotated(ctx context.Context, revisions []*revision.Revi
 	})
 	for _, r := range revisions {
 		r.MarkRotated(rebinds)
+		r.MarkRebound(rebinds)
 	}
 	return err
 }
@@ -180,6 +181,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.from = r.Redeploy.Revisions
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
 	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), OtherAccount: r.Revisions[0].Account != d.account.Name, Keep: r.Keep}
+	d.replay.OfPart = len(r.Only) > 0
 	d.only = r.Only
 	d.spared = r.spared
 	d.overridden = r.Namespace != ""

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
@@ -87,4 +88,28 @@ func TestAPromotionBringsOnlyWhatSurvivesOfAnAmendedDeploy(t *testing.T) {
 	Equal(t, s.West.Names("deployment"), []string{"api", "web"})
 	runs(t, s.West, 1)
 	runsAPI(t, s.West, "2")
+}
+
+func TestARollbackKeepsAnEarlierRebindUntilItsConfigGoesBackToo(t *testing.T) {
+	t.Parallel()
+	for name, bad := range map[string]string{"a hotfix": strings.TrimPrefix(shop(3), ConfigMap("app", "config 3")), "a release": shop(3)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, sh := start(t)
+			const deploy = "deploy -f - --app shop -a east --apply-set shop"
+			sh.piped(shop(1)).run(0, deploy+" --prune")
+			sh.piped(ConfigMap("app", "config 2")).run(0, "deploy -f - --app shop -a east")
+			sh.run(0, "rebind configMap/app -a east")
+			if name == "a release" {
+				sh.piped(bad).run(0, deploy+" --prune")
+			} else {
+				sh.piped(bad).run(0, "deploy -f - --app shop -a east")
+			}
+
+			sh.run(0, "rollback --app shop -a east")
+			Equal(t, []any{s.East.Field("deployment web", ImagePath), s.East.Field("deployment web", MountedPath)}, []any{"reg.test/web:1", "app-v001"})
+			sh.run(0, "rollback --app shop -a east")
+			runs(t, s.East, 1)
+		})
+	}
 }
