@@ -267,6 +267,10 @@ func TestListsPageLazilyAndNameWhatTheyMissed(t *testing.T) {
 		Equal(t, len(all), 3)
 	}
 
+	Eventually(t, "east to be in the index", func() bool {
+		workloads, err := collect(c.Inventory(t.Context(), client.Scope{Accounts: []string{"east"}, Namespace: s.Namespace}))
+		return err == nil && len(workloads) == 2
+	})
 	workloads, err := collect(c.Inventory(t.Context(), client.Scope{Accounts: []string{"east", "gone"}, Namespace: s.Namespace}))
 	missed := as[*client.UnreachableError](t, err).Accounts
 	Equal(t, []any{len(workloads), len(missed), missed[0].Account}, []any{2, 1, "gone"})

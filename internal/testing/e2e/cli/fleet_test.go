@@ -33,6 +33,9 @@ func TestDriftGatesAPipeline(t *testing.T) {
 	here := " -n " + s.Namespace
 	both := here + " -a east -a west"
 
+	s.East.WaitStable("deployment web")
+	s.West.WaitStable("deployment web")
+	sh.eventually("drift"+both, "No drift.")
 	sh.fails(0, "drift"+both, "No drift.")
 	sh.fails(1, "drift --app shpo"+both, "nothing was compared")
 	sh.fails(4, "drift"+here, "the answer is incomplete: account gone could not be read")
@@ -64,6 +67,7 @@ func TestPruneDeletesOnlyWhenTold(t *testing.T) {
 	s.East.Deploy(ConfigMap("app", "current"))
 	here := " -a east -n " + s.Namespace
 
+	sh.eventually("orphans"+here, "configMap/app-v001")
 	sh.prints("orphans"+here, "east "+s.Namespace+" configMap/app-v001 shop")
 	sh.prints("prune --delete"+here, "east: deleted 0 versions")
 	sh.prints("prune --min-age 90d --leftovers"+here, "east: would delete 0 versions")
