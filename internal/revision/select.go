@@ -89,7 +89,11 @@ func (s *Selection) ConfigMaps() map[manifest.Ref]string {
 type release []*Revision
 
 func (rel release) takes(r *Revision) bool {
-	return together(r, rel[len(rel)-1]) && !slices.ContainsFunc(rel, r.Repeats)
+	// A deploy of a Service or a ConfigMap alone can be a hotfix too, unless it is a pipeline's stage.
+	amends := func(later *Revision) bool {
+		return r.Repeats(later) || later.Execution == "" && len(later.Workloads()) == 0 && !later.onlyRunsJobs() && later.Overlaps(r)
+	}
+	return together(r, rel[len(rel)-1]) && !slices.ContainsFunc(rel, amends)
 }
 
 func together(a, b *Revision) bool {

@@ -189,6 +189,7 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"config of an earlier name comes along":  {[]string{"conf1=1 web=1 uses:conf1 api=1", "conf2=1 web=2 uses:conf2"}, "1 only conf1 web", "conf2 is new"},
 		"to a failure that was fixed":            {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3 well"}, "2 3", ""},
 		"past one that was fixed in part":        {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3"}, "1 3", ""},
+		"a hotfix with no workload":              {[]string{"label:a web=0", "label:b web=1 route=1", "label:b route=2"}, "2 only route", ""},
 		"two namespaces are not guessed":         {[]string{"web=1", "web=2", "in:other web=1"}, "", "name the namespace"},
 	})
 }
