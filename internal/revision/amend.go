@@ -13,8 +13,7 @@ import (
 
 // prunes reports whether the revision deletes what it lacks of another's apply set.
 func (r *Revision) prunes(other *Revision) bool {
-	asks := func(stage Stage) bool { return stage.Options.Prune != nil && *stage.Options.Prune }
-	return slices.ContainsFunc(r.Stages, asks) && r.sharesSet(other)
+	return slices.ContainsFunc(r.Stages, Stage.prunes) && r.sharesSet(other)
 }
 
 // wasThere reports whether the revision found the object, or perhaps another version of it, in the cluster.
@@ -91,7 +90,7 @@ func (h History) addAmended(s *Selection, earlier *Revision) error {
 }
 
 // addSurvivors adds an earlier revision's survivors, with the config that they use. Its
-// Jobs and hooks come too, unless the selection has its own.
+// Jobs and hooks come too, unless the selection has its own and all of the workloads.
 func (h History) addSurvivors(s *Selection, earlier *Revision) {
 	survivors := h.survivors(*s, earlier)
 	if len(survivors) == 0 || h.Gone(earlier) {
@@ -102,8 +101,12 @@ func (h History) addSurvivors(s *Selection, earlier *Revision) {
 	hasSteps := slices.ContainsFunc(newer, func(r *Revision) bool { return slices.ContainsFunc(r.Objects, isStep) })
 	needed := &Revision{Record: Record{Objects: survivors}}
 	for _, o := range earlier.Objects {
-		if isStep(o) && !hasSteps {
+		switch {
+		case !isStep(o) || newer.has(o.Key()):
+		case !hasSteps || survivors[0].IsWorkload():
 			needed.Objects = append(needed.Objects, o)
+		case o.RunsOnce():
+			s.warnf("%s of %s does not run, since a later deploy of that release has other Jobs", o.Key(), earlier)
 		}
 	}
 	users := append(release{needed}, newer...)

@@ -47,7 +47,7 @@ func (h History) before(rel, since release, earlier []release) (selection Select
 		selection.warnOfAdded(r, added[r])
 	}
 	for _, key := range selection.changedBetween(rel) {
-		selection.warnf("%s had been changed since the revision that it goes back to; a rebind is kept, but not an undo or a patch", key)
+		selection.warnf("%s had changed since the revision that it goes back to; a rebind is kept, but no other change", key)
 	}
 	return selection, fresh
 }
@@ -140,6 +140,9 @@ func (h History) complete(s *Selection, rel, good release) {
 			comesAlong := holder(good, key) == r && release{restored}.uses(o) && !rel.usesName(key)
 			if !rel.has(key) && !comesAlong {
 				s.omitted[key] = true
+				if o.IsWorkload() && holder(good, key) == r && !h.Exists(o) {
+					s.warnf("%s has been deleted, and does not come back; to have it, go to %s by name", key, r)
+				}
 			}
 		}
 	}
@@ -162,7 +165,7 @@ func (h History) isPart(s Selection, rel release) bool {
 func (s *Selection) warnOfAdded(r *Revision, added []Object) {
 	newestFirst := slices.Clone(s.Revisions)
 	slices.Reverse(newestFirst)
-	if set := first(newestFirst, r.sharesSet); set != nil && set.prunes(r) && s.omitted == nil {
+	if set := lastOfSet(newestFirst, r); set != nil && set.prunes(r) && s.omitted == nil {
 		return
 	}
 	for _, o := range added {

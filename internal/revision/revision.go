@@ -60,6 +60,8 @@ type Stage struct {
 	// TakesOver says that a rollout strategy then takes traffic from older versions.
 	TakesOver bool                `json:"takesOver,omitempty"`
 	Options   apiv1.DeployOptions `json:"options"`
+	// Part says that it holds only some of its objects, so it does not stand for its apply set.
+	Part bool `json:"part,omitempty"`
 }
 
 // Object is what a revision did to one object.

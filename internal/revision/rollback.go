@@ -32,6 +32,7 @@ func (h History) Previous() (Selection, error) {
 		switch {
 		case len(selection.Revisions) > 0:
 			h.addRebound(&selection, slices.Concat(all...))
+			selection.warnOfUnstableRest(running, slices.Concat(all[i+1:]...))
 			if newest := h.Revisions[0]; newest != h.withoutRotations()[0] {
 				selection.warnf("%s is passed over, since it holds only %s; to take that back, go to the revision "+
 					"with the earlier values by name, and rebind", newest, describeHeld(newest))
@@ -71,6 +72,17 @@ func (h History) addRebound(s *Selection, standing []*Revision) {
 			delete(s.omitted, o.Key())
 		}
 		s.add(r)
+	}
+}
+
+// warnOfUnstableRest names a workload that stays on a release which the undone one was to mend.
+func (s *Selection) warnOfUnstableRest(undone release, earlier []*Revision) {
+	amended := first(earlier, undone[0].Repeats)
+	if amended == nil || !isUnstable(amended) || slices.Contains(s.Revisions, amended) {
+		return
+	}
+	if left := undone.leftOf(amended); len(left) > 0 && left[0].IsWorkload() && s.omitted[left[0].Key()] {
+		s.warnf("%s stays on %s, which was never stable; another roll-back takes that back too", left[0].Key(), amended)
 	}
 }
 

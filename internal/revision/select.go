@@ -234,11 +234,12 @@ func (h History) Labelled() (Selection, error) {
 	isAmended := func(r *Revision) bool { return slices.ContainsFunc(selection.Revisions, r.Repeats) }
 	for _, r := range revisions {
 		switch {
-		case isUnstable(r):
-		case !isAmended(r) && !selection.covers(r):
-			selection.add(r)
 		case isAmended(r) && slices.Contains(standing, r):
-			h.addSurvivors(&selection, r)
+			if err := h.addAmended(&selection, r); err != nil {
+				return selection, err
+			}
+		case !isUnstable(r) && !isAmended(r) && !selection.covers(r):
+			selection.add(r)
 		}
 	}
 	newer := release(slices.Clone(selection.Revisions))

@@ -190,6 +190,9 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"to a failure that was fixed":            {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3 well"}, "2 3", ""},
 		"past one that was fixed in part":        {[]string{"web=1 api=1", "failed web=2 api=2", "web=2b", "web=3 api=3"}, "1 3", ""},
 		"a hotfix with no workload":              {[]string{"label:a web=0", "label:b web=1 route=1", "label:b route=2"}, "2 only route", ""},
+		"a hotfix of a failure":                  {[]string{"web=1 api=1", "failed web=2 api=2", "api=2b"}, "1 only api", "web stays on revision 2"},
+		"then the failure":                       {[]string{"web=1 api=1", "failed web=2 api=2", "api=2b", "back:1 only:api api=1"}, "1", ""},
+		"a deleted workload is named":            {[]string{"web=1 api=1 route=1", "web=2 deleted:api"}, "1 only web", "api has been deleted"},
 		"two namespaces are not guessed":         {[]string{"web=1", "web=2", "in:other web=1"}, "", "name the namespace"},
 	})
 }
@@ -212,7 +215,8 @@ func TestWhatAPromotionTakes(t *testing.T) {
 		"the config that a hotfix names":           {[]string{"label:a conf=1 web=1 uses:conf", "label:a web=2 uses:conf"}, "1 2", ""},
 		"not config of an earlier name":            {[]string{"label:a conf1=1 web=1 uses:conf1", "label:a conf2=1 web=2 uses:conf2"}, "2", ""},
 		"its migration with what a hotfix amended": {[]string{"label:a job1=1 web=1 api=1", "label:a api=2"}, "1 2", ""},
-		"not an old migration for a survivor":      {[]string{"label:a job1=1 route=1 web=1", "label:a job2=1 web=2"}, "1 2 only route web job2", ""},
+		"not an old migration for a survivor":      {[]string{"label:a job1=1 route=1 web=1", "label:a job2=1 web=2"}, "1 2 only route web job2", "job shop/job1 of revision 1 (release a) does not run"},
+		"the migration of a surviving workload":    {[]string{"label:a job1=1 api=1 web=1", "label:a job2=1 web=2"}, "1 2", ""},
 		"not what was deleted beside a survivor":   {[]string{"label:a route=1 old=1 web=1", "label:a web=2 deleted:old"}, "1 2 only route web", ""},
 		"nothing of what was rolled back":          {[]string{"label:a web=1", "label:a job2=1 web=2 beta=2", "label:a back:1 web=1"}, "3", ""},
 		"not blocked by a failure that was undone": {[]string{"label:a web=1", "label:a failed web=2 route=2", "label:a back:1 web=1", "label:a web=3"}, "4", ""},
@@ -235,7 +239,8 @@ func TestWhatALabelNames(t *testing.T) {
 		"the newest stable try":                  {[]string{"web=1", "failed web=2"}, "1", ""},
 		"a hotfix and the rest":                  {[]string{"web=1 api=1", "api=1b", "api=1c"}, "1 3", ""},
 		"not what was deleted beside a survivor": {[]string{"route=1 old=1 web=1", "web=2 deleted:old"}, "1 2 only route web", ""},
-		"the rest was never stable":              {[]string{"failed web=1 api=1", "api=1b"}, "", "never stable"},
+		"the rest was never stable":              {[]string{"failed web=1 api=1", "api=1b"}, "", "not stable"},
+		"not an older try in its place":          {[]string{"web=0 api=0", "failed web=1 api=1", "api=1b"}, "", "has deployment shop/web only from there"},
 		"the rest has been deleted":              {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", "deployment shop/web is left out"},
 		"a part was never stable":                {[]string{"web=1", "failed api=1"}, "", "never stable"},
 	})

@@ -19,7 +19,8 @@ type Set struct {
 	Marks []string
 	// Stages are the revision's stages that belong to it.
 	Stages []int
-	Prune  bool
+	// Whole says that it has all of the set's objects, without which nothing is dropped or pruned.
+	Whole, Prune bool
 }
 
 // SetTerm finds the revisions of the set that has a mark.
@@ -34,7 +35,9 @@ func (r *Revision) Sets() (sets []Set) {
 				byName[name] = &Set{Name: name}
 			}
 			byName[name].Stages = append(byName[name].Stages, i)
-			byName[name].Prune = stage.Options.Prune != nil && *stage.Options.Prune
+			if !stage.Part {
+				byName[name].Whole, byName[name].Prune = true, stage.prunes()
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -48,6 +51,8 @@ func (r *Revision) Sets() (sets []Set) {
 	}
 	return sets
 }
+
+func (s Stage) prunes() bool { return !s.Part && s.Options.Prune != nil && *s.Options.Prune }
 
 func (r *Revision) homes(stages []int) []string {
 	for _, counts := range []func(Object) bool{

@@ -53,7 +53,13 @@ func newRestoration(rollback *Revision, sources []*Revision) restoration {
 }
 
 func (back restoration) applyTo(standing *Selection) {
-	standing.Revisions = slices.DeleteFunc(standing.Revisions, back.takesBack)
+	var kept Selection
+	for _, r := range standing.Revisions {
+		if !back.takesBack(r, &kept) {
+			kept.Revisions = append(kept.Revisions, r)
+		}
+	}
+	*standing = kept
 	// A source that had itself been taken back stands again, unless it brought nothing new.
 	for _, source := range back.sources {
 		for key, o := range source.held() {
@@ -75,7 +81,8 @@ func (s *Selection) contentOf(key manifest.Ref) string {
 	return ""
 }
 
-func (back restoration) takesBack(r *Revision) bool {
+// takesBack reports whether r no longer counts. Before is what stands of the revisions before it.
+func (back restoration) takesBack(r *Revision, before *Selection) bool {
 	if slices.Contains(back.sources, r) {
 		return false
 	}
@@ -83,17 +90,16 @@ func (back restoration) takesBack(r *Revision) bool {
 	if back.whole && slices.ContainsFunc(back.sources, func(source *Revision) bool { return r.ID > source.ID && r.sharesSet(source) }) {
 		return true
 	}
-	// One that shares only unchanged objects with the roll-back still stands by its others.
-	var shares, hasOthers bool
+	var shares, differs, changedOthers bool
 	for key, o := range r.held() {
-		switch source := back.from[key]; {
-		case source == nil || r.ID < source.ID:
-			hasOthers = hasOthers || o.wasThere() && !o.Versioned || o.Found != nil
-		case source.held()[key].Content != o.Content:
-			return true
-		default:
+		if source := back.from[key]; source != nil && r.ID > source.ID {
 			shares = true
+			differs = differs || source.held()[key].Content != o.Content
+		} else if was := before.contentOf(key); was != "" && was != o.Content {
+			changedOthers = true
 		}
 	}
-	return shares && (!hasOthers || isUnstable(r))
+	// One that changed other objects too stands by those, so that a later roll-back finds it.
+	// It must not if it could then be gone back to, with content that has been taken back.
+	return shares && (!changedOthers || differs && !isUnstable(r))
 }

@@ -73,8 +73,7 @@ func (s Sets) Open(ctx context.Context, r *revision.Revision, unselected []manif
 		if last != nil {
 			members := last.Members(set.Marks[0])
 			membership.staying, membership.dropped = split(members, r, unselected)
-			if len(r.Only) > 0 {
-				// It does not stand for the whole set.
+			if !set.Whole {
 				membership.staying, membership.dropped = append(membership.staying, membership.dropped...), nil
 			}
 			rememberSharing(r, members)

@@ -95,6 +95,22 @@ func (r *Redeploy) check(acct *account.Account) error {
 	return CheckPrune(r.Options, r.Stages(acct)...)
 }
 
+// part returns the objects that are deployed, unless some revision is deployed whole.
+func (r *Redeploy) part() (keys []manifest.Ref) {
+	if len(r.Only) > 0 {
+		return r.Only
+	}
+	for _, from := range r.Revisions {
+		if len(from.Only) == 0 {
+			return nil
+		}
+		for _, o := range from.Objects {
+			keys = append(keys, o.Key())
+		}
+	}
+	return keys
+}
+
 func (r *Redeploy) deploys(o revision.Object) bool {
 	return len(r.Only) == 0 || slices.Contains(r.Only, o.Key())
 }
@@ -107,10 +123,7 @@ func (r *Redeploy) Stages(acct *account.Account) (stages []revision.Stage) {
 	for _, from := range r.Revisions {
 		for _, stage := range from.Stages {
 			stage.Options = withDefaults(withDefaults(r.Options, stage.Options), acct.Deploy)
-			if len(r.Only) > 0 {
-				// The new revision keeps this, so it prunes nothing when it is deployed again either.
-				stage.Options.Prune = new(false)
-			}
+			stage.Part = stage.Part || len(r.Only) > 0
 			stages = append(stages, stage)
 		}
 	}
@@ -182,7 +195,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
 	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), OtherAccount: r.Revisions[0].Account != d.account.Name, Keep: r.Keep}
 	d.replay.OfPart = len(r.Only) > 0
-	d.only = r.Only
+	d.only = r.part()
 	d.spared = r.spared
 	d.overridden = r.Namespace != ""
 	if err := d.markRotated(ctx, r.Revisions); err != nil {

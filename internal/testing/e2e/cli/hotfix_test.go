@@ -113,3 +113,24 @@ func TestARollbackKeepsAnEarlierRebindUntilItsConfigGoesBackToo(t *testing.T) {
 		})
 	}
 }
+
+func TestARollbackOfAPartNeverStandsForItsApplySet(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy, inSet = "deploy -f - --app shop -a east", " --apply-set shop --prune"
+	undo := func(yaml, flags string) {
+		sh.run(0, fmt.Sprint("rollback --prune --undo ", column(sh.piped(yaml).json(0, deploy+flags), "deploy.id")[0]))
+	}
+	sh.piped(shop(1)+api("1")).run(0, deploy+inSet)
+	sh.run(0, "promote --app shop --from east -a west")
+	// The second goes back to the revision of the first.
+	undo(api("2"), "")
+	undo(api("3"), "")
+	sh.run(0, "promote --app shop --from east -a west --prune")
+	Equal(t, [][]string{s.East.Names("deployment"), s.West.Names("deployment")}, [][]string{{"api", "web"}, {"api", "web"}})
+
+	undo(shop(2)+api("4")+Deployment("extra", Runs("reg.test/extra:1")), inSet)
+	Equal(t, s.East.Names("deployment"), []string{"api", "web"})
+	runs(t, s.East, 1)
+	runsAPI(t, s.East, "1")
+}
