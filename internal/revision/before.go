@@ -122,9 +122,13 @@ func (h History) complete(s *Selection, rel, good release) {
 			}
 		}
 	}
-	if !isPart {
-		return
+	if isPart {
+		h.omitUntouched(s, rel, good)
 	}
+}
+
+// omitUntouched leaves out what rel does not hold, except config that the restored objects need.
+func (h History) omitUntouched(s *Selection, rel, good release) {
 	restored := &Revision{}
 	for _, r := range s.Revisions {
 		for key, o := range r.held() {
@@ -136,13 +140,15 @@ func (h History) complete(s *Selection, rel, good release) {
 	s.omitted = map[manifest.Ref]bool{}
 	for _, r := range s.Revisions {
 		for key, o := range r.held() {
+			isNewest := holder(good, key) == r
 			// Config that has another name in each release may have been cleaned up since.
-			comesAlong := holder(good, key) == r && release{restored}.uses(o) && !rel.usesName(key)
-			if !rel.has(key) && !comesAlong {
-				s.omitted[key] = true
-				if o.IsWorkload() && holder(good, key) == r && !h.Exists(o) {
-					s.warnf("%s has been deleted, and does not come back; to have it, go to %s by name", key, r)
-				}
+			comesAlong := isNewest && release{restored}.uses(o) && !rel.usesName(key)
+			if rel.has(key) || comesAlong {
+				continue
+			}
+			s.omit(key)
+			if o.IsWorkload() && isNewest && !h.Exists(o) {
+				s.warnf("%s has been deleted, and does not come back; to have it, go to %s by name", key, r)
 			}
 		}
 	}
