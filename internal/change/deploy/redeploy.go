@@ -88,7 +88,8 @@ func (r *Redeploy) check(acct *account.Account) error {
 		}
 	}
 	for _, key := range r.Only {
-		if !slices.Contains(names, key) {
+		isIt := func(o revision.Object) bool { return o.Key() == key }
+		if !slices.ContainsFunc(r.Revisions, func(from *revision.Revision) bool { return slices.ContainsFunc(from.Objects, isIt) }) {
 			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give the name with no version", key)
 		}
 	}

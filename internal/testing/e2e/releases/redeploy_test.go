@@ -257,9 +257,9 @@ func TestPerAccountConfigStaysWhereOnlyTheTargetMarksIt(t *testing.T) {
 func TestOnlyMustNameWhatTheRevisionsHold(t *testing.T) {
 	t.Parallel()
 	s := New(t)
-	body := s.East.Body("deployRevision", Fields{
-		"revision": s.East.Deploy(config(1)).Revision,
-		"only":     []apiv1.Object{{Kind: "configMap", Namespace: s.Namespace, Name: "app-v000"}},
-	})
-	s.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", body, "only names", "with no version")
+	id := s.East.Deploy(config(1) + web(1)).Revision
+	for _, wrong := range []apiv1.Object{{Kind: "configMap", Namespace: s.Namespace, Name: "app-v000"}, {Kind: "configMap", Name: "app"}} {
+		body := s.East.Body("deployRevision", Fields{"revision": id, "only": []apiv1.Object{wrong}})
+		s.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", body, "only names", "with no version")
+	}
 }
