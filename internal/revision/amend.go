@@ -50,6 +50,16 @@ func (rel release) has(key manifest.Ref) bool {
 	return slices.ContainsFunc(rel, func(r *Revision) bool { return r.has(key) })
 }
 
+// covers reports whether the revisions hold all that r does.
+func (rel release) covers(r *Revision) bool {
+	for key := range r.held() {
+		if !rel.has(key) {
+			return false
+		}
+	}
+	return true
+}
+
 func (rel release) hasUse(namespace string, match func(Use) bool) bool {
 	for _, r := range rel {
 		for _, o := range r.Objects {

@@ -11,8 +11,7 @@ import (
 // before selects the good revisions that give a release's objects their earlier content.
 // It selects none if the release changed nothing. Since are the deploys of other objects
 // after it. Fresh is a revision of it that has nothing good before it, if there is one.
-func (h History) before(rel, since release, earlier []release) (selection Selection, fresh *Revision) {
-	good := goodOf(earlier, rel)
+func (h History) before(rel, since, good release) (selection Selection, fresh *Revision) {
 	added := map[*Revision][]Object{}
 	for _, r := range rel {
 		nearest := first(good, r.Repeats)
@@ -25,7 +24,7 @@ func (h History) before(rel, since release, earlier []release) (selection Select
 			continue
 		}
 		// An apply set's last revision may have had objects that this one dropped.
-		if set := lastOfSet(good, r); set != nil && (set == nearest && r.Digest != set.Digest || !r.holdsAll(set)) {
+		if set := lastOfSet(good, r); set != nil && (set == nearest && r.Digest != set.Digest || !(release{r}).covers(set)) {
 			selection.add(set)
 		}
 		for _, o := range r.Objects {

@@ -25,15 +25,6 @@ func (r *Revision) has(key manifest.Ref) bool {
 	return has
 }
 
-func (r *Revision) holdsAll(other *Revision) bool {
-	for key := range other.held() {
-		if !r.has(key) {
-			return false
-		}
-	}
-	return true
-}
-
 // Overlaps reports whether both revisions deploy some object.
 func (r *Revision) Overlaps(other *Revision) bool {
 	for key := range r.held() {

@@ -28,7 +28,7 @@ func (h History) Previous() (Selection, error) {
 			}
 			running = append(running, r)
 		}
-		selection, fresh := h.before(running, nil, all[i+1:])
+		selection, fresh := h.before(running, nil, goodOf(all[i+1:], running))
 		switch {
 		case len(selection.Revisions) > 0:
 			h.addRebound(&selection, slices.Concat(all...))
@@ -114,10 +114,10 @@ func (h History) Undo(id string) (Selection, error) {
 	}
 	since := slices.DeleteFunc(slices.Clone(h.Revisions[:at]), func(r *Revision) bool { return r.Outcome == apiv1.RevisionFailed })
 	rel := release{undone}
-	selection, _ := h.before(rel, since, earlier)
 	good := goodOf(earlier, rel)
-	if i := slices.IndexFunc(good, undone.Overlaps); i >= 0 && len(selection.Revisions) == 0 {
-		selection.add(good[i])
+	selection, _ := h.before(rel, since, good)
+	if replaced := first(good, undone.Overlaps); replaced != nil && len(selection.Revisions) == 0 {
+		selection.add(replaced)
 		h.complete(&selection, rel, slices.Concat(since, good))
 	}
 	if len(selection.Revisions) == 0 {

@@ -190,10 +190,10 @@ func (h History) Current() (Selection, error) {
 // The newest stays, unless it is a roll-back of a part, which says nothing of the rest.
 func (h History) forPromotion() []*Revision {
 	all, standing := h.withoutRotations(), h.standing()
-	first := slices.IndexFunc(all, func(r *Revision) bool { return !r.onlyRunsJobs() })
+	newest := first(all, func(r *Revision) bool { return !r.onlyRunsJobs() })
 	var kept []*Revision
-	for i, r := range all {
-		isNewest := i == first && (len(r.Only) == 0 || isUnstable(r) || len(standing) == 0)
+	for _, r := range all {
+		isNewest := r == newest && (len(r.Only) == 0 || isUnstable(r) || len(standing) == 0)
 		if isNewest || r.onlyRunsJobs() || slices.Contains(standing, r) {
 			kept = append(kept, r)
 		}
@@ -238,13 +238,13 @@ func (h History) Labelled() (Selection, error) {
 			if err := h.addAmended(&selection, r); err != nil {
 				return selection, err
 			}
-		case !isUnstable(r) && !isAmended(r) && !selection.covers(r):
+		case !isUnstable(r) && !isAmended(r) && !release(selection.Revisions).covers(r):
 			selection.add(r)
 		}
 	}
 	newer := release(slices.Clone(selection.Revisions))
 	for _, r := range revisions {
-		counts := !isAmended(r) && !selection.covers(r) || slices.Contains(standing, r) && len(h.survivors(selection, r)) > 0
+		counts := !isAmended(r) && !release(selection.Revisions).covers(r) || slices.Contains(standing, r) && len(h.survivors(selection, r)) > 0
 		if isUnstable(r) && counts {
 			return selection, fault.New(fault.Conflict, "%s of account %s was never stable: %s. To deploy it all the same, name it by its id",
 				r, r.Account, whyUnstable(r))
@@ -260,17 +260,7 @@ func (h History) Labelled() (Selection, error) {
 // WarnOfAmended names what the selection lacks of the revision that it amended, which has another label.
 func (h History) WarnOfAmended(s *Selection) {
 	oldest := s.Revisions[0]
-	if i := slices.IndexFunc(h.Revisions, func(r *Revision) bool { return r.ID < oldest.ID && oldest.Repeats(r) }); i >= 0 {
-		h.warnOfOthers(s, h.Revisions[i:i+1])
+	if amended := first(h.Revisions, func(r *Revision) bool { return r.ID < oldest.ID && oldest.Repeats(r) }); amended != nil {
+		h.warnOfOthers(s, release{amended})
 	}
-}
-
-// covers reports whether the selection holds all that r does.
-func (s *Selection) covers(r *Revision) bool {
-	for key := range r.held() {
-		if !release(s.Revisions).has(key) {
-			return false
-		}
-	}
-	return true
 }

@@ -18,7 +18,9 @@ import (
 // Replay says that a request deploys revisions again.
 type Replay struct {
 	// Elsewhere says that they are of another account or namespace.
-	Elsewhere, OtherAccount bool
+	Elsewhere bool
+	// OtherAccount says that it is another account.
+	OtherAccount bool
 	// OfPart says that only some of their objects are deployed.
 	OfPart bool
 	// PerAccount names the config that the revisions mark as meant to differ between accounts.

@@ -66,7 +66,7 @@ func (d *Deployer) findSpared(ctx context.Context, acct *account.Account, r *Red
 
 func (r *Redeploy) check(acct *account.Account) error {
 	first := r.Revisions[0]
-	names := slices.Clone(r.spared)
+	names, held := slices.Clone(r.spared), map[manifest.Ref]bool{}
 	for _, from := range r.Revisions {
 		switch {
 		case from.Digest == "":
@@ -76,6 +76,7 @@ func (r *Redeploy) check(acct *account.Account) error {
 				first, from)
 		}
 		for _, o := range from.Objects {
+			held[o.Key()] = true
 			names = append(names, o.Key())
 			for _, use := range o.Uses {
 				names = append(names, manifest.Ref{Kind: manifest.KindOfArtifact(use.Type), Name: bind.BaseName(use)})
@@ -88,8 +89,7 @@ func (r *Redeploy) check(acct *account.Account) error {
 		}
 	}
 	for _, key := range r.Only {
-		isIt := func(o revision.Object) bool { return o.Key() == key }
-		if !slices.ContainsFunc(r.Revisions, func(from *revision.Revision) bool { return slices.ContainsFunc(from.Objects, isIt) }) {
+		if !held[key] {
 			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give the name with no version", key)
 		}
 	}

@@ -34,6 +34,8 @@ type choice struct {
 	revision.History
 	// live holds the workloads that have been read, by key.
 	live map[manifest.Ref]*manifest.Object
+	// found holds every object that has been read, by its name in the cluster.
+	found map[manifest.Ref]*manifest.Object
 	// unknown is the first read that failed. No choice is made without it.
 	unknown error
 }
@@ -56,7 +58,7 @@ func (h *Reader) open(ctx context.Context, scope Scope, label string) (*choice, 
 	case len(revisions) == 0:
 		return nil, fault.New(fault.NotFound, "%s has no revision, since nothing has deployed it through this service", scope)
 	}
-	c := &choice{Reader: h, Scope: scope, live: map[manifest.Ref]*manifest.Object{}}
+	c := &choice{Reader: h, Scope: scope, live: map[manifest.Ref]*manifest.Object{}, found: map[manifest.Ref]*manifest.Object{}}
 	c.History = revision.History{
 		Revisions: revisions,
 		Gone:      func(r *revision.Revision) bool { return c.isGone(ctx, r) },
@@ -88,13 +90,14 @@ func (c *choice) workload(ctx context.Context, key manifest.Ref) *manifest.Objec
 
 // find returns a live object, or nil.
 func (c *choice) find(ctx context.Context, ref manifest.Ref) *manifest.Object {
-	if c.unknown != nil {
-		return nil
+	if live, read := c.found[ref]; read || c.unknown != nil {
+		return live
 	}
 	live, _, err := c.read(ctx, c.Account, ref)
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		c.unknown = fmt.Errorf("cannot tell what account %s runs: %w", c.Account, err)
 	}
+	c.found[ref] = live
 	return live
 }
 
