@@ -23,7 +23,8 @@ func TestARemovedAccountsRowsGoAndItsHistoryEnds(t *testing.T) {
 	for _, table := range []string{"cd_index_objects", "cd_index_places", "cd_index_workloads"} {
 		Equal(t, s.Query("SELECT DISTINCT account FROM "+table), []string{"east"})
 	}
-	Equal(t, s.Query("SELECT DISTINCT account, ended_at < 1e15 FROM cd_index_history ORDER BY account"), []string{"east", "0", "twin", "1"})
+	Equal(t, s.Query("SELECT DISTINCT account FROM cd_index_history ORDER BY account"), []string{"east", "twin"})
+	Equal(t, s.Query("SELECT DISTINCT account FROM cd_index_history WHERE ended_at > 1e15"), []string{"east"})
 	shop.change()
 	shop.agrees(s.Client)
 }

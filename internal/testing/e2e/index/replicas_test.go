@@ -14,6 +14,7 @@ import (
 
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
 	"github.com/clouddriver/clouddriver/internal/testing/testbed"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
 // another starts a replica of s in this process.
@@ -69,7 +70,9 @@ func TestAFrozenObserverCannotOverwriteItsSuccessor(t *testing.T) {
 	shop.agrees(s.Client)
 	shop.change()
 	shop.agrees(s.Client)
-	Eventually(t, "the ReplicaSets to settle", func() bool { return inventory(s.Client, "east").Items[0].Health == "stable" })
+	Eventually(t, "the ReplicaSets to settle", func() bool {
+		return !slices.ContainsFunc(inventory(s.Client, "east").Items, func(w apiv1.Workload) bool { return w.Health != apiv1.HealthStable })
+	})
 	const history = "SELECT name, began_at, ended_at FROM cd_index_history ORDER BY name, began_at"
 	before, listed := s.Query(history), len(proxy.Calls(lists("deployments")))
 
