@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -96,21 +95,15 @@ type Proxy struct {
 
 // StartProxy starts a proxy for the API server and the token of config.
 func StartProxy(config *rest.Config) (*Proxy, error) {
-	target, err := url.Parse(config.Host)
+	upstream, err := Forwarder(config)
 	if err != nil {
 		return nil, err
 	}
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(config))
-	if err != nil {
-		return nil, err
-	}
-	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{upstream: &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ErrorLog: quiet,
-	}}
+	p := &Proxy{upstream: upstream}
 	p.closing, p.close = context.WithCancel(context.Background())
 	p.server = httptest.NewUnstartedServer(http.HandlerFunc(p.serve))
-	p.server.EnableHTTP2, p.server.Config.ErrorLog = true, quiet
+	p.server.EnableHTTP2 = true
+	p.server.Config.ErrorLog = upstream.ErrorLog
 	p.server.StartTLS()
 	p.Config = endpoint{
 		Host: p.server.URL, Token: config.BearerToken,

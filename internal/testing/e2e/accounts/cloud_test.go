@@ -3,12 +3,8 @@ package accounts_test
 import (
 	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,18 +20,15 @@ import (
 
 // managed puts a cloud's authentication in front of a real cluster, whose name there is "prod".
 func managed(t *testing.T, cloud *cloudtest.Cloud, cluster *testbed.Cluster) *rest.Config {
-	target, err := url.Parse(cluster.Config.Host)
+	proxy, err := testbed.Forwarder(cluster.Config)
 	Must(t, err)
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(cluster.Config))
-	Must(t, err)
-	proxy := &httputil.ReverseProxy{Transport: transport, ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(target)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// The API server refuses any other token by itself.
-		if _, err := cloud.Identify(strings.TrimPrefix(r.In.Header.Get("Authorization"), "Bearer "), "prod"); err == nil {
-			r.Out.Header.Set("Authorization", "Bearer "+cluster.Config.BearerToken)
+		if _, err := cloud.Identify(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), "prod"); err == nil {
+			r.Header.Set("Authorization", "Bearer "+cluster.Config.BearerToken)
 		}
-	}}
-	server := httptest.NewUnstartedServer(proxy)
+		proxy.ServeHTTP(w, r)
+	}))
 	server.EnableHTTP2, server.Config.ErrorLog = true, proxy.ErrorLog
 	server.StartTLS()
 	t.Cleanup(func() {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,10 +105,7 @@ func TestAnExecPluginThatIsMissingOrFailsIsNamedAtOnce(t *testing.T) {
 
 // reporting leads to a cluster, but gives another version for it.
 func reporting(t *testing.T, cluster *rest.Config, version string) *rest.Config {
-	target, err := url.Parse(cluster.Host)
-	Must(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.Transport, err = rest.TransportFor(cluster)
+	proxy, err := testbed.Forwarder(cluster)
 	Must(t, err)
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path"
 	"strings"
 	"sync"
@@ -15,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
+	"github.com/clouddriver/clouddriver/internal/testing/testbed"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
@@ -30,10 +29,7 @@ func (p *tap) set(hook func(*http.Request) int) { p.hook.Store(&hook) }
 func tapped(t *testing.T) (*Service, *Account, *tap) {
 	p := &tap{}
 	s := New(t, Options{Contexts: func(s *Service) map[string]*rest.Config {
-		target, err := url.Parse(s.East.Cluster.Config.Host)
-		Must(t, err)
-		proxy := httputil.NewSingleHostReverseProxy(target)
-		proxy.Transport, err = rest.TransportFor(s.East.Cluster.Config)
+		proxy, err := testbed.Forwarder(s.East.Cluster.Config)
 		Must(t, err)
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if hook := p.hook.Load(); hook != nil {
@@ -44,6 +40,8 @@ func tapped(t *testing.T) (*Service, *Account, *tap) {
 					return
 				}
 			}
+			// A client sends no token over plain HTTP.
+			r.Header.Set("Authorization", "Bearer "+s.East.Cluster.Config.BearerToken)
 			proxy.ServeHTTP(w, r)
 		}))
 		t.Cleanup(server.Close)
