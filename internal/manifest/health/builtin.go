@@ -12,42 +12,6 @@ func observed(obj fields) bool {
 	return ok && generation == obj.at("metadata").count("generation")
 }
 
-func deployment(obj fields) Status {
-	status, verdict := obj.at("status"), stable()
-	if status == nil {
-		return noneReported()
-	}
-	// The controller reports no pause once the deadline has passed, or if there is none.
-	if obj.at("spec").flag("paused") {
-		verdict = verdict.paused("Deployment is paused")
-	}
-	if !observed(obj) {
-		return verdict.unstable(waitingForGeneration)
-	}
-	if paused := status.condition("reason", "DeploymentPaused"); paused != nil {
-		verdict = verdict.paused(cmp.Or(paused.text("message"), "Deployment is paused"))
-	}
-	if available := status.condition("type", "Available"); available.is(false) {
-		verdict = verdict.down(cmp.Or(available.text("message"), "Deployment is not available"))
-	}
-	if status.condition("type", "Progressing").text("reason") == "ProgressDeadlineExceeded" {
-		verdict = verdict.failed("Deployment exceeded its progress deadline")
-	}
-
-	desired, updated := obj.at("spec").count("replicas"), status.count("updatedReplicas")
-	switch {
-	case updated < desired:
-		return verdict.unstable("Waiting for all replicas to be updated")
-	case status.count("replicas") > updated:
-		return verdict.unstable("Waiting for old replicas to finish termination")
-	case status.count("availableReplicas") < desired:
-		return verdict.unstable("Waiting for all replicas to be available")
-	case status.count("readyReplicas") < desired:
-		return verdict.unstable("Waiting for all replicas to be ready")
-	}
-	return verdict
-}
-
 func replicaSet(obj fields) Status {
 	status, desired := obj.at("status"), obj.at("spec").count("replicas")
 	switch {

@@ -1,6 +1,10 @@
 package health_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/clouddriver/clouddriver/internal/manifest/health"
+)
 
 func seen(spec, status string) string {
 	return "spec: {" + spec + "}, status: {observedGeneration: 2, " + status + "}"
@@ -30,6 +34,23 @@ func TestDeploymentWaitsForEveryReplica(t *testing.T) {
 
 		"status: {observedGeneration: 1, conditions: [{type: Progressing, reason: ProgressDeadlineExceeded}]}": stale,
 	})
+}
+
+func TestADeadlineCountsOnlyForThePodTemplateThatPassedIt(t *testing.T) {
+	template := func(labels, image string) string {
+		return "template: {metadata: {labels: {app: web" + labels + "}}, spec: {containers: [{image: " + image + "}]}}"
+	}
+	const timedOut = `conditions: [{type: Progressing, reason: ProgressDeadlineExceeded, message: 'ReplicaSet "web-abc" has timed out progressing.'}]`
+	for image, fails := range map[string]bool{"bad": true, "good": false} {
+		deployment := object(t, "apps/v1", "Deployment", seen("replicas: 1, "+template("", image), timedOut))
+		replicaSet := object(t, "apps/v1", "ReplicaSet", "spec: {"+template(", pod-template-hash: abc", "bad")+"}")
+		_, _, name, _ := health.Related(deployment)
+		replicaSet.SetName(name)
+		var rules *health.Rules
+		if got := rules.Of(deployment, replicaSet); name != "web-abc" || got.Failed.State != fails || got.Stable.State {
+			t.Errorf("with image %s it names %q and is %s", image, name, summary(got))
+		}
+	}
 }
 
 func TestReplicaSetWaitsForEveryReplica(t *testing.T) {

@@ -30,7 +30,6 @@ type Status struct {
 const waitingForGeneration = "Waiting for status generation to match updated object generation"
 
 var builtinKinds = map[schema.GroupKind]func(fields) Status{
-	{Group: "apps", Kind: "Deployment"}:                     deployment,
 	{Group: "apps", Kind: "ReplicaSet"}:                     replicaSet,
 	{Group: "apps", Kind: "StatefulSet"}:                    statefulSet,
 	{Group: "apps", Kind: "DaemonSet"}:                      daemonSet,
@@ -43,16 +42,28 @@ var builtinKinds = map[schema.GroupKind]func(fields) Status{
 // Judges reports whether an object may be other than stable once it exists.
 func Judges(obj *unstructured.Unstructured) bool {
 	gk := obj.GroupVersionKind().GroupKind()
-	return builtinKinds[gk] != nil || !refs.Builtin(gk)
+	return gk == deploymentKind || builtinKinds[gk] != nil || !refs.Builtin(gk)
 }
 
-// Of returns the verdict on obj. The workload is the object that WorkloadRef
-// names, or nil. A nil receiver applies the built-in rules alone.
-func (r *Rules) Of(obj, workload *unstructured.Unstructured) Status {
+// Related names the object, in the same namespace, without which the verdict on obj may be on an earlier spec.
+func Related(obj *unstructured.Unstructured) (apiVersion, kind, name string, ok bool) {
+	if obj == nil || obj.GroupVersionKind().GroupKind() != deploymentKind {
+		return WorkloadRef(obj)
+	}
+	name, _ = pastDeadline(obj.Object)
+	return "apps/v1", "ReplicaSet", name, name != ""
+}
+
+// Of returns the verdict on obj. Related is the object that Related names, or nil.
+// A nil receiver applies the built-in rules alone.
+func (r *Rules) Of(obj, related *unstructured.Unstructured) Status {
 	if obj == nil {
 		return noneReported()
 	}
 	gk := obj.GroupVersionKind().GroupKind()
+	if gk == deploymentKind {
+		return deployment(obj.Object, related)
+	}
 	if judge := builtinKinds[gk]; judge != nil {
 		return judge(obj.Object)
 	}
@@ -60,7 +71,7 @@ func (r *Rules) Of(obj, workload *unstructured.Unstructured) Status {
 	if gk != rolloutKind {
 		return other(gk, obj.Object, rule)
 	}
-	verdict := rollout(obj.Object, workload)
+	verdict := rollout(obj.Object, related)
 	if !verdict.Stable.State || verdict.Paused.State {
 		return verdict
 	}

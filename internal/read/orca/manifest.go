@@ -53,9 +53,9 @@ type Reading struct {
 	client *kube.Client
 	target kube.Target
 	obj    *manifest.Object
-	// workload is the one whose pod template obj borrows, if any.
-	workload *manifest.Object
-	moniker  spinnaker.Moniker
+	// related is the object that health.Related names, if any.
+	related *manifest.Object
+	moniker spinnaker.Moniker
 }
 
 // Application returns the one that the object belongs to.
@@ -82,39 +82,39 @@ func (r *Reader) Read(ctx context.Context, acct *account.Account, ref manifest.R
 	if err != nil {
 		return nil, err
 	}
-	if reading.workload, err = workloadOf(ctx, reading.client, reading.obj); err != nil {
+	if reading.related, err = relatedTo(ctx, reading.client, reading.obj); err != nil {
 		return nil, err
 	}
 	reading.moniker, err = monikerOf(ctx, reading.client, reading.obj)
 	return reading, err
 }
 
-// workloadOf returns the workload whose pod template obj borrows, or nil.
-func workloadOf(ctx context.Context, client *kube.Client, obj *manifest.Object) (workload *manifest.Object, err error) {
-	apiVersion, kind, name, ok := health.WorkloadRef(obj)
+// relatedTo returns the other object that the verdict on obj depends on, or nil.
+func relatedTo(ctx context.Context, client *kube.Client, obj *manifest.Object) (related *manifest.Object, err error) {
+	apiVersion, kind, name, ok := health.Related(obj)
 	if !ok {
 		return nil, nil
 	}
 	resource, err := client.Resolve(ctx, schema.FromAPIVersionAndKind(apiVersion, kind))
 	if err == nil {
-		workload, err = client.Get(ctx, resource.At(obj.GetNamespace(), name))
+		related, err = client.Get(ctx, resource.At(obj.GetNamespace(), name))
 	}
 	if fault.Is(err, fault.Unavailable) {
 		return nil, err
 	}
-	return workload, nil
+	return related, nil
 }
 
 // Status returns the verdict on an object that has been read.
 func (r *Reader) Status(ctx context.Context, client *kube.Client, obj *manifest.Object) (health.Status, error) {
-	workload, err := workloadOf(ctx, client, obj)
-	return r.Health.Of(obj, workload), err
+	related, err := relatedTo(ctx, client, obj)
+	return r.Health.Of(obj, related), err
 }
 
 // Describe returns an object with the verdict on it.
 func (r *Reader) Describe(reading *Reading) *spinnaker.Manifest {
 	obj := reading.obj
-	ref, status := manifest.RefOf(obj), r.Health.Of(obj, reading.workload)
+	ref, status := manifest.RefOf(obj), r.Health.Of(obj, reading.related)
 	m := &spinnaker.Manifest{
 		Account: reading.acct.Name, Location: ref.Namespace, Name: ref.FullName(), Moniker: reading.moniker,
 		Manifest: manifest.Redacted(obj), Artifacts: r.artifacts(obj),

@@ -116,12 +116,14 @@ func (w *Waits) Manifest(ctx context.Context, stageID string, reading *Reading, 
 	s := w.stage(stageID)
 	if !m.Status.Failed.State && !m.Status.Paused.State {
 		later := w.follow(ctx, s, reading, func(obj *manifest.Object) bool {
-			status := w.reader.Health.Of(obj, reading.workload)
+			status := w.reader.Health.Of(obj, reading.related)
 			return status.Stable.State || status.Failed.State
 		})
 		if later != nil {
-			reading.obj = later
-			m = w.reader.Describe(reading)
+			if related, err := relatedTo(ctx, reading.client, later); err == nil {
+				reading.obj, reading.related = later, related
+				m = w.reader.Describe(reading)
+			}
 		}
 	}
 	m.Warnings = s.newWarnings(w.explain(ctx, reading, m))
