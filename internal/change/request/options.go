@@ -81,7 +81,11 @@ func decodeRedeploy(f fields) Detail {
 		f.fail("revisions", "holds more than %d", mostRevisions)
 	}
 	for _, o := range f.objects("only") {
-		r.Only = append(r.Only, manifest.Ref{Kind: manifest.Kind(o.requiredText("kind")), Namespace: o.text("namespace"), Name: o.requiredText("name")})
+		kind := manifest.ParseKind(o.requiredText("kind"))
+		r.Only = append(r.Only, manifest.Ref{Kind: kind, Namespace: o.text("namespace"), Name: o.requiredText("name")})
+	}
+	if f.has("only") && len(r.Only) == 0 {
+		f.fail("only", "names nothing; to deploy every object, leave it out")
 	}
 	f.each("keep", func(entry fields, key string) { r.Keep = append(r.Keep, entry.ref(key, "")) })
 	return r

@@ -262,4 +262,10 @@ func TestOnlyMustNameWhatTheRevisionsHold(t *testing.T) {
 		body := s.East.Body("deployRevision", Fields{"revision": id, "only": []apiv1.Object{wrong}})
 		s.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", body, "only names", "with no version")
 	}
+	for _, nothing := range [][]any{{}, {nil}} {
+		body := s.East.Body("deployRevision", Fields{"revision": id, "only": nothing})
+		s.Refused(http.StatusBadRequest, http.MethodPost, "/kubernetes/ops", body, "only: names nothing")
+	}
+	task := s.West.Run("deployRevision", Fields{"revision": id, "only": []apiv1.Object{{Kind: "ConfigMap", Namespace: s.Namespace, Name: "app"}}})
+	Equal(t, len(task.Changes), 1)
 }
