@@ -1413,6 +1413,7 @@ components:
             properties:
               revisions: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Revision"}}
               only: {type: array, description: "Pass it on to deployRevision. It is absent if the revisions are deployed whole.", items: {$ref: "#/components/schemas/Object"}}
+              amends: {type: string, description: "An earlier revision that they replace only a part of. If it is set, deploy them with prune off."}
               warnings: {$ref: "#/components/schemas/Strings"}
 
     Unchanged: {description: The answer still has the ETag in If-None-Match.}

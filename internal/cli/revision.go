@@ -38,6 +38,13 @@ func revisionOrder(verb string, req client.RevisionRequest, selection apiv1.Sele
 		what.release = revision.Release
 	}
 	req.Only = selection.Only
+	if selection.Amends != "" {
+		if req.Options.Prune != nil && *req.Options.Prune {
+			what.warnings = append(slices.Clone(what.warnings),
+				fmt.Sprintf("nothing is pruned, since this replaces only a part of revision %s", selection.Amends))
+		}
+		req.Options.Prune = new(false)
+	}
 	what.op = req.Operation()
 	what.title = verb + " " + describeRevisions(selection.Revisions...)
 	return what

@@ -19,8 +19,7 @@ func (r *Revision) prunes(other *Revision) bool {
 // wasThere reports whether the revision found the object, or perhaps another version of it, in the cluster.
 func (o Object) wasThere() bool {
 	lasts := !o.Transient && !o.RunsOnce()
-	isNextVersion := o.Versioned && o.Ref().Kind == manifest.ConfigMap
-	return lasts && (o.Found != nil || isNextVersion || !o.Versioned && o.Written() && o.Outcome != apiv1.Created)
+	return lasts && (o.Found != nil || o.isConfigMapVersion() || !o.Versioned && o.Written() && o.Outcome != apiv1.Created)
 }
 
 // leftOf returns what the revisions neither deploy nor prune of an earlier one, workloads
@@ -81,6 +80,21 @@ func (rel release) uses(config Object) bool {
 // usesName reports whether the revisions use any version of some config.
 func (rel release) usesName(key manifest.Ref) bool {
 	return rel.hasUse(key.Namespace, func(use Use) bool { return use.Name == key.Name && manifest.KindOfArtifact(use.Type) == key.Kind })
+}
+
+// Amended returns the id of a revision that the selection replaces only a part of, or "". A request's or an
+// account's apply set must then prune nothing. A selection that prunes by itself, or cannot, needs no such care.
+func (h History) Amended(s Selection) string {
+	chosen := release(s.Revisions)
+	if s.omitted != nil || slices.ContainsFunc(chosen, func(r *Revision) bool { return r.prunes(r) }) {
+		return ""
+	}
+	for _, r := range h.Revisions {
+		if chosen.amends(r) && slices.ContainsFunc(chosen.leftOf(r), h.Exists) {
+			return r.ID
+		}
+	}
+	return ""
 }
 
 // survivors returns the objects of an earlier revision that the selection lacks and the cluster still has.

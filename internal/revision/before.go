@@ -10,8 +10,8 @@ import (
 
 // before selects the good revisions that give a release's objects their earlier content.
 // It selects none if the release changed nothing. Since are the deploys of other objects
-// after it. Fresh is a revision of it that has nothing good before it, if there is one.
-func (h History) before(rel, since, good release) (selection Selection, fresh *Revision) {
+// after it, and deploys all that count. Fresh is a revision of it that has nothing good before it.
+func (h History) before(rel, since, good, deploys release) (selection Selection, fresh *Revision) {
 	added := map[*Revision][]Object{}
 	for _, r := range rel {
 		nearest := first(good, r.Repeats)
@@ -42,6 +42,7 @@ func (h History) before(rel, since, good release) (selection Selection, fresh *R
 		return selection, fresh
 	}
 	h.complete(&selection, rel, slices.Concat(since, good))
+	h.addRebound(&selection, rel, deploys, good)
 	for _, r := range rel {
 		selection.warnOfAdded(r, added[r])
 	}

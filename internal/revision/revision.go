@@ -149,13 +149,17 @@ func ImagesAt(sites []refs.Site) (images []string) {
 // have put a mirror's name before an image's, and a Secret may have been rotated.
 // A site with no type stands for config of either kind.
 func (o Object) RunsIn(sites []refs.Site) bool {
+	lacksConfig := func(use Use) bool { return use.Type != string(refs.Image) && !slices.ContainsFunc(sites, use.isMetBy) }
+	return o.hasImagesIn(sites) && !slices.ContainsFunc(o.Uses, lacksConfig)
+}
+
+func (o Object) hasImagesIn(sites []refs.Site) bool {
 	lacksImage := func(image string) bool {
 		return !slices.ContainsFunc(sites, func(site refs.Site) bool {
 			return site.Type == refs.Image && (site.Name == image || strings.HasSuffix(site.Name, "/"+image))
 		})
 	}
-	lacksConfig := func(use Use) bool { return use.Type != string(refs.Image) && !slices.ContainsFunc(sites, use.isMetBy) }
-	return !slices.ContainsFunc(o.Images, lacksImage) && !slices.ContainsFunc(o.Uses, lacksConfig)
+	return !slices.ContainsFunc(o.Images, lacksImage)
 }
 
 func (u Use) isMetBy(site refs.Site) bool {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/clouddriver/clouddriver/internal/fault"
-	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
@@ -19,7 +18,7 @@ func (h History) Previous() (Selection, error) {
 	var running release
 	for i, rel := range all {
 		for _, r := range rel {
-			if running.replaces(r) {
+			if running.replaces(r) || h.addedOnlyWhatHasGone(r) {
 				continue
 			}
 			if h.Gone(r) {
@@ -28,10 +27,9 @@ func (h History) Previous() (Selection, error) {
 			}
 			running = append(running, r)
 		}
-		selection, fresh := h.before(running, nil, goodOf(all[i+1:], running))
+		selection, fresh := h.before(running, nil, goodOf(all[i+1:], running), slices.Concat(all...))
 		switch {
 		case len(selection.Revisions) > 0:
-			h.addRebound(&selection, slices.Concat(all...))
 			selection.warnOfUnstableRest(running, slices.Concat(all[i+1:]...))
 			if newest := h.Revisions[0]; newest != h.withoutRotations()[0] {
 				selection.warnf("%s is passed over, since it holds only %s; to take that back, go to the revision "+
@@ -39,40 +37,11 @@ func (h History) Previous() (Selection, error) {
 			}
 			return selection, nil
 		case fresh != nil && (fresh.ID >= h.lastRollback() || i == len(all)-1):
-			return selection, nothingBefore(fresh)
+			return selection, h.nothingBefore(fresh)
 		}
 	}
 	return Selection{}, fault.New(fault.Conflict, "account %s has no stable revision of application %s with other content to go back to",
 		h.Revisions[0].Account, h.Revisions[0].Application)
-}
-
-// addRebound adds the workloads that had the selected config and have been moved off
-// it, so that they go back with it.
-func (h History) addRebound(s *Selection, standing []*Revision) {
-	restored := map[string]bool{}
-	for _, r := range s.Revisions {
-		for _, o := range r.Objects {
-			restored[o.Data] = o.Data != "" && o.Ref().Kind == manifest.ConfigMap && !s.omitted[o.Key()]
-		}
-	}
-	usesRestored := func(o Object) bool {
-		return slices.ContainsFunc(o.Uses, func(use Use) bool { return restored[use.Digest] })
-	}
-	for i, r := range standing {
-		moved := slices.DeleteFunc(r.Workloads(), func(o Object) bool { return release(standing[:i]).has(o.Key()) || !usesRestored(o) })
-		if len(moved) == 0 || isUnstable(r) || !h.Changed(moved) {
-			continue
-		}
-		for key := range r.held() {
-			if !release(s.Revisions).has(key) && release(standing[:i]).has(key) {
-				s.omit(key)
-			}
-		}
-		for _, o := range moved {
-			delete(s.omitted, o.Key())
-		}
-		s.add(r)
-	}
 }
 
 // warnOfUnstableRest names a workload that stays on a release which the undone one was to mend.
@@ -86,7 +55,22 @@ func (s *Selection) warnOfUnstableRest(undone release, earlier []*Revision) {
 	}
 }
 
-func nothingBefore(r *Revision) error {
+// onlyAdds reports whether there were deploys before r, and none had anything of it.
+func (h History) onlyAdds(r *Revision) bool {
+	earlier := h.Revisions[slices.Index(h.Revisions, r)+1:]
+	return len(earlier) > 0 && !slices.ContainsFunc(earlier, r.Overlaps) && !slices.ContainsFunc(earlier, r.sharesSet)
+}
+
+// addedOnlyWhatHasGone reports whether a deploy with no workload has been taken back by deleting its objects.
+func (h History) addedOnlyWhatHasGone(r *Revision) bool {
+	return len(r.Workloads()) == 0 && h.onlyAdds(r) && !slices.ContainsFunc(r.Objects, h.Exists)
+}
+
+func (h History) nothingBefore(r *Revision) error {
+	if h.onlyAdds(r) {
+		return fault.New(fault.Conflict, "%s of account %s only added %s, so it replaced nothing to go back to; "+
+			"delete that to take it back, or name the revision or release to go to", r, r.Account, describeHeld(r))
+	}
 	return fault.New(fault.Conflict, "account %s has no stable revision with other content from before %s to go back to; "+
 		"to take one that was not seen stable, name it", r.Account, r)
 }
@@ -115,13 +99,13 @@ func (h History) Undo(id string) (Selection, error) {
 	since := slices.DeleteFunc(slices.Clone(h.Revisions[:at]), func(r *Revision) bool { return r.Outcome == apiv1.RevisionFailed })
 	rel := release{undone}
 	good := goodOf(earlier, rel)
-	selection, _ := h.before(rel, since, good)
+	selection, _ := h.before(rel, since, good, h.Revisions)
 	if replaced := first(good, undone.Overlaps); replaced != nil && len(selection.Revisions) == 0 {
 		selection.add(replaced)
 		h.complete(&selection, rel, slices.Concat(since, good))
 	}
 	if len(selection.Revisions) == 0 {
-		return selection, nothingBefore(undone)
+		return selection, h.nothingBefore(undone)
 	}
 	return selection, nil
 }

@@ -52,25 +52,6 @@ func (r *Revision) MarkRotated(rebinds []*Revision) {
 	}
 }
 
-// MarkRebound notes on each use of a ConfigMap the version to which the newest of
-// the later rebinds moved it. The rebinds are newest first.
-func (r *Revision) MarkRebound(rebinds []*Revision) {
-	for _, line := range slices.Backward(rebinds) {
-		for _, moved := range line.Objects {
-			o, has := r.held()[moved.Key()]
-			if !has || line.ID < r.ID {
-				continue
-			}
-			for _, now := range moved.Uses {
-				isIt := func(use Use) bool { return use.Field == now.Field && use.Type == string(refs.ConfigMap) }
-				if i := slices.IndexFunc(o.Uses, isIt); i >= 0 {
-					o.Uses[i].Rebound = now.Reference
-				}
-			}
-		}
-	}
-}
-
 // HasMoreThanSecrets reports whether the revision deploys anything else.
 func (r *Revision) HasMoreThanSecrets() bool {
 	for key := range r.held() {

@@ -9,7 +9,6 @@ import (
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/manifest/refs"
-	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
 // History is the recent deploys of one application in one account.
@@ -19,8 +18,8 @@ type History struct {
 	// Gone reports whether a revision has workloads and all have been deleted, as a
 	// pipeline's canary is.
 	Gone func(*Revision) bool
-	// Changed reports whether some of a revision's workloads have been given other images or config.
-	Changed func([]Object) bool
+	// Sites returns the references that a workload has in the cluster, or none if it has been deleted.
+	Sites func(Object) []refs.Site
 	// Exists reports whether the cluster has an object.
 	Exists func(Object) bool
 }
@@ -82,53 +81,6 @@ func (s *Selection) ConfigMaps() map[manifest.Ref]string {
 	}
 	maps.Copy(named, deployed)
 	return named
-}
-
-// release is the revisions that went out together, newest first: those of one
-// pipeline execution, or with one label, of which none deploys another again.
-type release []*Revision
-
-func (rel release) takes(r *Revision) bool {
-	// A deploy of a Service or a ConfigMap alone can be a hotfix too, unless it is a pipeline's stage.
-	amends := func(later *Revision) bool {
-		return r.Repeats(later) || later.Execution == "" && len(later.Workloads()) == 0 && !later.onlyRunsJobs() && later.Overlaps(r)
-	}
-	return together(r, rel[len(rel)-1]) && !slices.ContainsFunc(rel, amends)
-}
-
-func together(a, b *Revision) bool {
-	return a.Execution != "" && a.Execution == b.Execution || a.Release != "" && a.Release == b.Release
-}
-
-func isUnstable(r *Revision) bool { return r.Outcome != apiv1.RevisionStable }
-
-func group(revisions []*Revision) (all []release) {
-	for _, r := range revisions {
-		if last := len(all) - 1; last >= 0 && all[last].takes(r) {
-			all[last] = append(all[last], r)
-		} else {
-			all = append(all, release{r})
-		}
-	}
-	return all
-}
-
-// releases groups revisions. It leaves out a stage whose workloads have been deleted
-// while another's run on.
-func (h History) releases(revisions []*Revision) []release {
-	all := group(revisions)
-	for i, rel := range all {
-		all[i] = h.withoutGone(rel)
-	}
-	return all
-}
-
-func (h History) withoutGone(revisions []*Revision) []*Revision {
-	runsOn := func(r *Revision) bool { return len(r.Workloads()) > 0 && !h.Gone(r) }
-	if len(revisions) == 1 || !slices.ContainsFunc(revisions, runsOn) {
-		return revisions
-	}
-	return slices.DeleteFunc(slices.Clone(revisions), h.Gone)
 }
 
 // checkOnePlace refuses to guess between two copies of an application.
@@ -212,10 +164,10 @@ func (h History) warnOfOthers(s *Selection, older []*Revision) {
 		if len(left) == 0 {
 			continue
 		}
-		amended, told := slices.ContainsFunc(s.Revisions, r.Repeats), false
+		amended, told := release(s.Revisions).amends(r), false
 		for _, o := range left {
 			if (o.IsWorkload() || amended && !told) && (!amended || h.Exists(o)) {
-				s.warnf("%s is not part of this release; it came with %s", o.Key(), r)
+				s.warnf("%s is not part of this release, but of %s", o.Key(), r)
 				told = true
 			}
 		}
@@ -257,10 +209,8 @@ func (h History) Labelled() (Selection, error) {
 	return selection, nil
 }
 
-// WarnOfAmended names what the selection lacks of the revision that it amended, which has another label.
+// WarnOfAmended is for a selection by name. It names what that lacks of the earlier revisions that it amended.
 func (h History) WarnOfAmended(s *Selection) {
-	oldest := s.Revisions[0]
-	if amended := first(h.Revisions, func(r *Revision) bool { return r.ID < oldest.ID && oldest.Repeats(r) }); amended != nil {
-		h.warnOfOthers(s, release{amended})
-	}
+	isOther := func(r *Revision) bool { return !release(s.Revisions[:1]).amends(r) }
+	h.warnOfOthers(s, slices.DeleteFunc(slices.Clone(h.Revisions), isOther))
 }

@@ -23,6 +23,8 @@ import (
 //	prune                      it prunes its set
 //	new:X                      it created X again; so does the first that holds X
 //	uses:X                     its last object uses the ConfigMap X
+//	rebound:X                  X has since been moved to its last object, a ConfigMap, which is a version
+//	edited:X                   X has been given another image
 //	deleted:X                  the cluster no longer has X
 //
 // Objects whose names start with "conf" are ConfigMaps, with "key" Secrets, with "job" Jobs,
@@ -30,6 +32,7 @@ import (
 func historyOf(lines ...string) History {
 	var revisions []*Revision
 	gone, seen, deleted := map[*Revision]bool{}, map[string]bool{}, map[string]bool{}
+	rebound, images := map[string]string{}, map[string]string{}
 	for i, line := range lines {
 		r := &Revision{Record: Record{Stages: []Stage{{}}}}
 		r.ID, r.Account, r.Application, r.Outcome = fmt.Sprintf("%x", i+1), "east", "shop", apiv1.RevisionStable
@@ -40,6 +43,7 @@ func historyOf(lines ...string) History {
 				if !seen[name] {
 					o.Outcome, seen[name] = apiv1.Created, true
 				}
+				images[name] = word
 				r.Objects, r.Digest = append(r.Objects, o), r.Digest+word
 				continue
 			}
@@ -68,6 +72,12 @@ func historyOf(lines ...string) History {
 				seen[value] = false
 			case "uses":
 				r.Objects[len(r.Objects)-1].Uses = []Use{{Type: string(refs.ConfigMap), Name: value, Reference: value}}
+			case "rebound":
+				config := &r.Objects[len(r.Objects)-1]
+				config.Versioned, config.Base, config.Name = true, config.Name, config.Name+"-v00"+config.Content
+				rebound[value] = config.Name
+			case "edited":
+				images[value] = "another"
 			case "deleted":
 				deleted[value] = true
 			case "partial":
@@ -82,13 +92,15 @@ func historyOf(lines ...string) History {
 	return History{
 		Revisions: revisions,
 		Gone:      func(r *Revision) bool { return gone[r] },
-		Changed:   func([]Object) bool { return false },
-		Exists:    func(o Object) bool { return !deleted[o.Name] },
+		Sites: func(o Object) []refs.Site {
+			return []refs.Site{{Type: refs.Image, Name: images[o.Name]}, {Type: refs.ConfigMap, Name: rebound[o.Name]}}
+		},
+		Exists: func(o Object) bool { return !deleted[o.Name] },
 	}
 }
 
 func objectOf(namespace, name, content string) Object {
-	o := Object{Content: content, Images: []string{name + ":" + content}, Left: &Sighting{UID: name}}
+	o := Object{Content: content, Images: []string{name + "=" + content}, Left: &Sighting{UID: name}}
 	o.Kind, o.Namespace, o.Name = "deployment", namespace, name
 	switch {
 	case strings.HasPrefix(name, "conf"):
@@ -168,7 +180,16 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"a Job is no release":                    {[]string{"web=1", "web=2", "job=1"}, "1", ""},
 		"a deleted canary is no stage":           {[]string{"run:a web=1", "run:b gone canary=2", "run:b web=2"}, "1", ""},
 		"a deleted workload is not guessed":      {[]string{"web=1", "gone web=2"}, "", "have been deleted"},
-		"a new component alone":                  {[]string{"web=1", "web=2", "api=1"}, "", nothing},
+		"a new component alone":                  {[]string{"web=1", "web=2", "api=1"}, "", "only added deployment shop/api"},
+		"past an addition that was deleted":      {[]string{"web=1", "web=2", "route=1 deleted:route"}, "1", ""},
+		"a hotfix leaves its label's last stage": {[]string{"label:a web=1", "label:a api=1", "label:b web=2", "label:b api=2", "label:b web=2b"}, "3", ""},
+		"so does one with no workload":           {[]string{"label:a web=1 route=1", "label:a api=1", "label:b web=2 route=2", "label:b api=2", "label:b route=3"}, "3 only route", ""},
+		"a stage that was tried again":           {[]string{"label:a web=1", "label:a api=1", "label:b failed web=2", "label:b api=2", "label:b web=2b"}, "1 2", ""},
+		"rebound config takes its user":          {[]string{"conf=1 web=1 uses:conf route=1", "conf=2 rebound:web"}, "1 only conf web", ""},
+		"but not one that was not rebound":       {[]string{"conf=1 web=1 uses:conf api=1 uses:conf", "conf=2 rebound:web"}, "1 only conf web", ""},
+		"a user from before the config":          {[]string{"conf=1 web=1 uses:conf", "conf=2", "conf=3 rebound:web"}, "1 2", ""},
+		"a user whose image has changed":         {[]string{"conf=1 web=1 uses:conf", "conf=2 rebound:web edited:web"}, "1 only conf", "web stays on conf-v002"},
+		"a user that was never stable":           {[]string{"conf=1", "failed web=1 uses:conf", "conf=2 rebound:web"}, "1", "web stays on conf-v002"},
 		"a new object stays":                     {[]string{"web=1", "web=2 api=1"}, "1", "deployment shop/api is new"},
 		"a new stage stays":                      {[]string{"run:a web=1", "run:b web=2", "run:b api=1"}, "1", "deployment shop/api stays"},
 		"a set gets back what it dropped":        {[]string{"set:s prune web=1 api=1", "set:s prune web=1"}, "1", ""},
@@ -255,7 +276,30 @@ func TestWhatTakesOneRevisionBack(t *testing.T) {
 		"the same content keeps a hotfix":      {[]string{"web=1 api=1", "api=1b", "web=1"}, "1 only web", ""},
 		"a later component is not taken along": {[]string{"web=0", "web=1 api=1", "web=2", "applied api=2"}, "2 only web", ""},
 		"it has been replaced":                 {[]string{"web=1", "web=2", "web=3", "web=4"}, "", "has replaced it"},
-		"it was the first":                     {[]string{"api=1", "api=2", "web=1"}, "", "no stable revision"},
+		"it was the first":                     {[]string{"api=1", "api=2", "web=1"}, "", "only added deployment shop/web"},
+		"rebound config takes its user":        {[]string{"conf=1", "web=1 uses:conf", "conf=2 rebound:web"}, "1 2", ""},
+		"but not a later deploy":               {[]string{"conf=1", "web=1 uses:conf", "conf=2 rebound:web", "web=2 uses:conf"}, "1", "web stays on conf-v002"},
 		"it is unknown":                        {[]string{"web=1"}, "", "not among"},
 	})
+}
+
+func TestOnlyAPartOfWhatStillRunsAmendsIt(t *testing.T) {
+	for want, histories := range map[string][][]string{
+		"1": {
+			{"web=1 api=1", "api=2"}, {"web=1 api=1", "api=2", "api=3"}, {"web=1 route=1", "route=2"},
+			{"set:s prune web=1 api=1", "set:s api=2"},
+		},
+		"": {
+			{"web=1 api=1", "web=2 api=2"}, {"web=1 api=1", "api=2 deleted:web"}, {"web=1", "api=1"},
+			{"web=1 api=1", "set:s prune api=2"}, {"label:a web=1 api=1", "label:a api=2"},
+		},
+	} {
+		for _, lines := range histories {
+			h := historyOf(lines...)
+			selection, err := h.Current()
+			if got := h.Amended(selection); err != nil || got != want {
+				t.Errorf("after %q a promotion amends %q, %v; want %q", lines, got, err, want)
+			}
+		}
+	}
 }

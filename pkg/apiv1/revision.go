@@ -64,7 +64,10 @@ type RevisionDetail struct {
 type Selection struct {
 	Revisions []Revision `json:"revisions"`
 	// Only, if set, names the objects of them to deploy, as after a hotfix.
-	Only     []Object `json:"only,omitempty"`
+	Only []Object `json:"only,omitempty"`
+	// Amends, if set, is the id of an earlier revision that they replace only a part of.
+	// Deploy them with prune off, or the rest of it is deleted.
+	Amends   string   `json:"amends,omitempty"`
 	Warnings []string `json:"warnings"`
 }
 

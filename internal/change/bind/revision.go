@@ -167,6 +167,9 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 		if r.Type == refs.Secret && r.inUse != "" && r.inUse != found.Reference() {
 			b.Warn("%s, and goes back from %s to %s; if its values were rotated, use keep", r, r.inUse, found.Reference())
 		}
+		if p := b.provided[r.target.Ref()]; p != nil && r.Type == refs.ConfigMap {
+			b.Warn("%s, and gets %s as in its revision, though %s is deployed beside it", r, found.Reference(), p.Reference)
+		}
 		return fromVersion(found, apiv1.RuleRevision, "it has the content of the revision's "+use.Reference), nil
 	}
 	live, err := b.facts.Usable(r.target)
@@ -179,22 +182,19 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 			reason: "it has the content of the revision's " + use.Reference, live: live,
 		}, nil
 	}
+	if r.Type == refs.ConfigMap && b.provided[r.target.Ref()] != nil {
+		// Keep would take the deployed content from the other workloads too.
+		return nil, fault.New(fault.Invalid, "%s with the content of the revision's %s, which no version in namespace %s has, and the "+
+			"revisions deploy other content. Rebind it where they ran, or deploy that content to account %s first",
+			r, use.Reference, r.target.Namespace, b.facts.Account)
+	}
 	return nil, b.cannotReplay(r, "no version in namespace %s has the content of the revision's %s", r.target.Namespace, use.Reference)
 }
 
-// rebound keeps a ConfigMap's rebind, if its version is the one that the request deploys or leaves current.
+// rebound keeps a rebind to the current version of a ConfigMap that the request does not deploy.
+// A revision that is named whole gets the content that it had.
 func (b *Binder) rebound(r reference, use revision.Use) (*decision, error) {
-	if use.Rebound == "" {
-		return nil, nil
-	}
-	if p := b.provided[r.target.Ref()]; p != nil {
-		if p.Reference != use.Rebound {
-			return nil, nil
-		}
-		return b.fromRequest(r)
-	}
-	if !b.Replay.OfPart {
-		// A revision that is named whole gets the content that it had.
+	if use.Rebound == "" || !b.Replay.OfPart || b.provided[r.target.Ref()] != nil {
 		return nil, nil
 	}
 	current, err := b.facts.Best(r.target, deployedAt, nil)

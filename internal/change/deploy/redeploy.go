@@ -12,7 +12,6 @@ import (
 	"github.com/clouddriver/clouddriver/internal/manifest"
 	"github.com/clouddriver/clouddriver/internal/read/history"
 	"github.com/clouddriver/clouddriver/internal/revision"
-	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/spinnaker"
 )
 
@@ -90,7 +89,7 @@ func (r *Redeploy) check(acct *account.Account) error {
 	}
 	for _, key := range r.Only {
 		if !held[key] {
-			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give the name with no version", key)
+			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give its namespace there, and its name with no version", key)
 		}
 	}
 	return CheckPrune(r.Options, r.Stages(acct)...)
@@ -169,22 +168,21 @@ func (r *Redeploy) isRollback(account string) bool {
 	})
 }
 
-// markRotated spares a roll-back the Secrets that a rebind has since replaced. One
-// of nothing but Secrets is meant to take that back.
-func (d *deployment) markRotated(ctx context.Context, revisions []*revision.Revision) error {
-	if d.replay.Elsewhere || !slices.ContainsFunc(revisions, (*revision.Revision).HasMoreThanSecrets) {
+// followRebinds keeps what the rebinds since the revisions did. A roll-back is also spared
+// the Secrets that they replaced, but one of nothing but Secrets is meant to take that back.
+func (d *deployment) followRebinds(ctx context.Context, r *Redeploy) error {
+	if !slices.ContainsFunc(r.Revisions, (*revision.Revision).HasMoreThanSecrets) {
 		return nil
 	}
-	const recent = 500
-	oldest := revisions[0]
-	rebinds, err := history.List(ctx, d.Executor.Store, store.RevisionFilter{
-		Term: revision.RotationTerm(oldest.Account, oldest.Application), After: oldest.ID, Limit: recent,
-	})
-	for _, r := range revisions {
-		r.MarkRotated(rebinds)
-		r.MarkRebound(rebinds)
+	rebinds, err := history.FollowRebinds(ctx, d.Executor.Store, r.Revisions, r.Only)
+	if err != nil || d.replay.Elsewhere {
+		return err
 	}
-	return err
+	for _, from := range r.Revisions {
+		from.MarkRotated(rebinds)
+		from.MarkRebound(rebinds)
+	}
+	return nil
 }
 
 // useRevisions makes the revisions' manifests the deployment's. Where two hold one
@@ -199,7 +197,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.only = r.part()
 	d.spared = r.spared
 	d.overridden = r.Namespace != ""
-	if err := d.markRotated(ctx, r.Revisions); err != nil {
+	if err := d.followRebinds(ctx, r); err != nil {
 		return err
 	}
 	places := map[manifest.Ref]int{}

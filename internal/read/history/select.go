@@ -8,6 +8,7 @@ import (
 
 	"github.com/clouddriver/clouddriver/internal/fault"
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/manifest/refs"
 	"github.com/clouddriver/clouddriver/internal/revision"
 	"github.com/clouddriver/clouddriver/internal/store"
 	"github.com/clouddriver/clouddriver/pkg/apiv1"
@@ -62,11 +63,9 @@ func (h *Reader) open(ctx context.Context, scope Scope, label string) (*choice, 
 	c.History = revision.History{
 		Revisions: revisions,
 		Gone:      func(r *revision.Revision) bool { return c.isGone(ctx, r) },
-		Changed: func(workloads []revision.Object) bool {
-			isGone := func(o revision.Object) bool { return c.workload(ctx, o.Key()) == nil }
-			return c.changed(ctx, slices.DeleteFunc(slices.Clone(workloads), isGone)) != ""
-		},
-		Exists: func(o revision.Object) bool { return c.find(ctx, o.Ref()) != nil },
+		Sites:     func(o revision.Object) []refs.Site { return c.sites(ctx, o.Key()) },
+		// What cannot be read may well exist, and must not be pruned.
+		Exists: func(o revision.Object) bool { return c.find(ctx, o.Ref()) != nil || c.unknown != nil },
 	}
 	return c, h.refreshAll(ctx, revisions)
 }
@@ -86,6 +85,13 @@ func (c *choice) workload(ctx context.Context, key manifest.Ref) *manifest.Objec
 	}
 	c.live[key] = c.find(ctx, name)
 	return c.live[key]
+}
+
+func (c *choice) sites(ctx context.Context, key manifest.Ref) []refs.Site {
+	if live := c.workload(ctx, key); live != nil {
+		return c.Live.Table.Find(live)
+	}
+	return nil
 }
 
 // find returns a live object, or nil.
@@ -138,14 +144,22 @@ func (c *choice) editsOf(ctx context.Context, digests map[manifest.Ref]string) (
 }
 
 func (c *choice) answer(selection revision.Selection, err error) (apiv1.Selection, error) {
-	answer := apiv1.Selection{Warnings: append([]string{}, selection.Warnings...)}
+	if err := cmp.Or(c.unknown, err); err != nil {
+		return apiv1.Selection{}, err
+	}
+	return c.describe(selection), nil
+}
+
+// describe does without what cannot be read.
+func (c *choice) describe(selection revision.Selection) apiv1.Selection {
+	answer := apiv1.Selection{Amends: c.Amended(selection), Warnings: append([]string{}, selection.Warnings...)}
 	for _, key := range selection.Only() {
 		answer.Only = append(answer.Only, key.API())
 	}
 	for _, r := range selection.Revisions {
 		answer.Revisions = append(answer.Revisions, r.API())
 	}
-	return answer, cmp.Or(c.unknown, err)
+	return answer
 }
 
 // Named selects a revision by its id, or else a release by its label.
@@ -164,11 +178,25 @@ func (h *Reader) Named(ctx context.Context, scope Scope, name string) (apiv1.Sel
 		return apiv1.Selection{}, fault.New(fault.Conflict, "%s has nothing in namespace %s", r, scope.Namespace)
 	}
 	h.Refresh(ctx, []*revision.Revision{r})
-	answer := apiv1.Selection{Revisions: []apiv1.Revision{r.API()}, Warnings: []string{}}
+	selection := revision.Selection{Revisions: []*revision.Revision{r}}
 	if r.Outcome != apiv1.RevisionStable {
-		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s was never stable: %s", r, r.Reason))
+		selection.Warnings = append(selection.Warnings, fmt.Sprintf("%s was never stable: %s", r, r.Reason))
 	}
-	return answer, nil
+	return h.answerByName(ctx, scope, selection)
+}
+
+// answerByName adds what the selection lacks of the deploys before it. That needs no cluster to answer.
+func (h *Reader) answerByName(ctx context.Context, scope Scope, selection revision.Selection) (apiv1.Selection, error) {
+	all, err := h.open(ctx, scope, "")
+	if fault.Is(err, fault.NotFound) {
+		// It is older than all that a choice looks back over.
+		all, err = &choice{}, nil
+	}
+	if err != nil {
+		return apiv1.Selection{}, err
+	}
+	all.WarnOfAmended(&selection)
+	return all.describe(selection), nil
 }
 
 func (h *Reader) labelled(ctx context.Context, scope Scope, label string) (apiv1.Selection, error) {
@@ -177,14 +205,10 @@ func (h *Reader) labelled(ctx context.Context, scope Scope, label string) (apiv1
 		return apiv1.Selection{}, err
 	}
 	selection, err := c.Labelled()
-	if err != nil || len(selection.Revisions) == 0 {
+	if err != nil || c.unknown != nil || len(selection.Revisions) == 0 {
 		return c.answer(selection, err)
 	}
-	// The warning is not worth a failure.
-	if all, err := h.open(ctx, scope, ""); err == nil {
-		all.WarnOfAmended(&selection)
-	}
-	return c.answer(selection, nil)
+	return h.answerByName(ctx, scope, selection)
 }
 
 // Previous selects what ran before the last release. With undo, it selects what
@@ -216,6 +240,10 @@ func (h *Reader) Current(ctx context.Context, scope Scope) (apiv1.Selection, err
 		return apiv1.Selection{}, err
 	}
 	selection, err := c.History.Current()
+	if err != nil {
+		return c.answer(selection, err)
+	}
+	_, err = FollowRebinds(ctx, h.Store, selection.Revisions, selection.Only())
 	for _, r := range selection.Revisions {
 		if how := c.changed(ctx, selection.Workloads(r)); how != "" && err == nil {
 			err = fault.New(fault.Conflict,

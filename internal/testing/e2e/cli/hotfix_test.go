@@ -134,3 +134,22 @@ func TestARollbackOfAPartNeverStandsForItsApplySet(t *testing.T) {
 	runs(t, s.East, 1)
 	runsAPI(t, s.East, "1")
 }
+
+func TestAHotfixPrunesNothingOfTheReleaseThatItAmends(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	const deploy, inSet = "deploy -f - --app shop -a east", " --apply-set shop --prune"
+	sh.piped(shop(1)+api("1")).run(0, deploy+inSet)
+	sh.run(0, "promote --app shop --from east -a west")
+	first := column(sh.piped(api("1b")).json(0, deploy+" --release fix"), "deploy.revision")[0]
+	sh.piped(api("1c")).run(0, deploy)
+	for _, command := range []string{
+		"promote --app shop --from east -a west", "promote --app shop --from east -a west --release fix",
+		"rollback --app shop -a east", fmt.Sprint("rollback --app shop -a east --to ", first),
+	} {
+		sh.prints(command+inSet, "nothing is pruned")
+		Equal(t, [][]string{s.East.Names("deployment"), s.West.Names("deployment")}, [][]string{{"api", "web"}, {"api", "web"}})
+	}
+	runsAPI(t, s.East, "1b")
+	runsAPI(t, s.West, "1b")
+}

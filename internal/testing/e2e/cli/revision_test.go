@@ -182,3 +182,16 @@ func TestAReleaseThatTheCommandSawStableStaysOneToGoBackTo(t *testing.T) {
 	sh.release(1, "-a east")
 	Equal(t, s.Query("SELECT outcome FROM cd_revisions WHERE release_name = 'r1'"), []string{"stable"})
 }
+
+func TestARollbackFromAMissedDeadlineIsNotFailedByIt(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	// The wait at the end of a wave sees every status, however brief.
+	laterWave := ConfigMap("after", "x", `clouddriver.spinnaker.io/wave: "1"`)
+	sh.piped(api("1")+laterWave).run(0, deployEast)
+	stuck := Deployment("api", `containers: [{name: main, image: "reg.test/api:2", env: [{name: TESTBED_UNREADY, value: "true"}]}]`)
+	stuck = strings.Replace(stuck, "spec: {", "spec: {progressDeadlineSeconds: 1, ", 1)
+	report := sh.piped(stuck+laterWave).json(1, deployEast+" --atomic")
+	Equal(t, column(report, "rolledBack"), []any{true})
+	runsAPI(t, s.East, "1")
+}

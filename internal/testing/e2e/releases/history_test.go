@@ -56,7 +56,7 @@ func TestTheServiceFindsOutcomesWithNobodyAsking(t *testing.T) {
 		return strings.Join(s.Query("SELECT outcome FROM cd_revisions ORDER BY id"), " ") == "failed applied stable"
 	})
 	Contains(t, history(s, "")[1].Reason, "late is not stable")
-	s.Refused(http.StatusConflict, http.MethodGet, "/v1/accounts/east/applications/shop/rollback", nil, "no stable revision")
+	s.Refused(http.StatusConflict, http.MethodGet, "/v1/accounts/east/applications/shop/rollback", nil, "replaced nothing to go back to")
 }
 
 func TestARevisionHoldsNoSecretValueEvenDecrypted(t *testing.T) {

@@ -1,0 +1,133 @@
+package revision
+
+import (
+	"slices"
+
+	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/internal/manifest/refs"
+)
+
+// A rebind moves workloads to another version of a ConfigMap, and leaves no revision that can
+// be deployed. So a workload's revision may record a version that it has long been moved off.
+
+func (o Object) isConfigMapVersion() bool { return o.Versioned && o.Ref().Kind == manifest.ConfigMap }
+
+// FollowRebinds gives each use of a ConfigMap that the revisions deploy the version that it had beside that one.
+// They are oldest first, and only, if set, names what they deploy. Lines are the later rebinds and deploys, newest first.
+func FollowRebinds(revisions []*Revision, only []manifest.Ref, lines []*Revision) {
+	deployedBy, digests := map[manifest.Ref]*Revision{}, map[manifest.Ref]string{}
+	for _, r := range revisions {
+		for key, o := range r.held() {
+			if o.isConfigMapVersion() && !o.Withheld && (len(only) == 0 || slices.Contains(only, key)) {
+				deployedBy[key] = r
+			}
+		}
+	}
+	// A rebind records only the name of its version.
+	for _, r := range slices.Concat(lines, revisions) {
+		for _, o := range r.Objects {
+			if o.isConfigMapVersion() && o.Data != "" {
+				digests[o.Ref()] = o.Data
+			}
+		}
+	}
+	for _, r := range revisions {
+		r.eachMove(lines, func(m move) {
+			key := manifest.Ref{Kind: manifest.ConfigMap, Namespace: m.namespace, Name: m.to.Name}
+			source, digest := deployedBy[key], digests[key.Named(m.to.Reference)]
+			if source == nil || digest == "" {
+				return
+			}
+			cameBefore := m.by.ID < source.ID
+			movedToIt := m.by.isRebind() && m.to.Reference == source.held()[key].Name
+			if cameBefore || movedToIt {
+				m.use.Reference, m.use.Digest = m.to.Reference, digest
+			}
+		})
+	}
+}
+
+// MarkRebound notes on each use of a ConfigMap the version to which the newest of
+// the later rebinds moved it. The rebinds are newest first.
+func (r *Revision) MarkRebound(rebinds []*Revision) {
+	r.eachMove(rebinds, func(m move) { m.use.Rebound = m.to.Reference })
+}
+
+// move is a later binding of a revision's use of a ConfigMap.
+type move struct {
+	use       *Use
+	namespace string
+	to        Use
+	by        *Revision
+}
+
+// eachMove visits the moves, oldest first, by those lines that are rebinds or roll-backs to the revision.
+func (r *Revision) eachMove(lines []*Revision, visit func(move)) {
+	for _, line := range slices.Backward(lines) {
+		isReturn := line.Rollback && !line.Partial && slices.Contains(line.From, r.ID)
+		if line.ID < r.ID || !line.isRebind() && !isReturn {
+			continue
+		}
+		for _, moved := range line.Objects {
+			uses := r.held()[moved.Key()].Uses
+			for _, to := range moved.Uses {
+				isIt := func(use Use) bool { return use.Field == to.Field && use.Type == string(refs.ConfigMap) }
+				if i := slices.IndexFunc(uses, isIt); i >= 0 {
+					visit(move{&uses[i], moved.Namespace, to, line})
+				}
+			}
+		}
+	}
+}
+
+// addRebound adds the workloads that have been moved to a ConfigMap of rel which goes back,
+// so that they go back with it. Deploys are all that count, and good those that may be gone back to.
+func (h History) addRebound(s *Selection, rel, deploys, good release) {
+	for _, undone := range s.undoneConfigMaps(rel) {
+		for _, r := range deploys {
+			for _, o := range r.Workloads() {
+				user := release{{Record: Record{Objects: []Object{o}}}}
+				if !user.usesName(undone.Key()) || holder(deploys, o.Key()) != r || rel.has(o.Key()) || s.deploys(o.Key()) {
+					continue
+				}
+				sites, isGood := h.Sites(o), slices.Contains(good, r)
+				isUndone := Use{Type: string(refs.ConfigMap), Reference: undone.Name}.isMetBy
+				switch {
+				case !slices.ContainsFunc(sites, isUndone), isGood && user.uses(undone):
+				case isGood && o.hasImagesIn(sites):
+					s.addPart(r, o.Key())
+				default:
+					s.warnf("%s stays on %s, since no earlier stable revision has what it runs; deploy it with the config that is wanted",
+						o.Key(), undone.Name)
+				}
+			}
+		}
+	}
+}
+
+// undoneConfigMaps returns the versions of rel in whose place the selection deploys other content.
+func (s *Selection) undoneConfigMaps(rel release) (undone []Object) {
+	for _, r := range rel {
+		for _, o := range r.Objects {
+			if o.isConfigMapVersion() && s.deploys(o.Key()) && s.contentOf(o.Key()) != o.Content {
+				undone = append(undone, o)
+			}
+		}
+	}
+	return undone
+}
+
+func (s *Selection) deploys(key manifest.Ref) bool {
+	return !s.omitted[key] && release(s.Revisions).has(key)
+}
+
+// addPart adds one object of a revision, and no other that the selection lacks.
+func (s *Selection) addPart(r *Revision, key manifest.Ref) {
+	for _, o := range r.Objects {
+		if o.Key() != key && !s.deploys(o.Key()) {
+			s.omit(o.Key())
+		}
+	}
+	delete(s.omitted, key)
+	s.add(r)
+}
