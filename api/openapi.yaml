@@ -1412,7 +1412,7 @@ components:
             required: [revisions, warnings]
             properties:
               revisions: {type: array, minItems: 1, items: {$ref: "#/components/schemas/Revision"}}
-              only: {type: array, description: "Pass it on to deployRevision. It is absent if the revisions are deployed whole.", items: {$ref: "#/components/schemas/Object"}}
+              only: {type: array, description: "Pass it on to deployRevision. It is absent if the revisions are deployed whole.", items: {$ref: "#/components/schemas/Part"}}
               amends: {type: string, description: "An earlier revision that they replace only a part of. If it is set, deploy them with prune off."}
               warnings: {$ref: "#/components/schemas/Strings"}
 
@@ -1444,6 +1444,11 @@ components:
       type: object
       required: [kind, namespace, name]
       properties: {kind: {type: string}, namespace: {type: string}, name: {type: string}}
+    Part:
+      allOf:
+        - $ref: "#/components/schemas/Object"
+        - properties:
+            rebind: {type: boolean, description: "In a roll-back, the live object only gets its references to the ConfigMaps that are deployed beside it."}
 
     Operations:
       description: |
@@ -1478,7 +1483,7 @@ components:
                   revision: {type: string, nullable: true}
                   revisions: {type: array, nullable: true, description: "Several of one application, to deploy as one.", items: {type: string}}
                   namespaceOverride: {$ref: "#/components/schemas/Scalar"}
-                  only: {type: array, nullable: true, description: "The objects to deploy, as the revisions have them but with no version. Nothing is then pruned.", items: {$ref: "#/components/schemas/Object"}}
+                  only: {type: array, nullable: true, description: "The objects to deploy, as the revisions have them but with no version. Nothing is then pruned.", items: {$ref: "#/components/schemas/Part"}}
                   keep: {type: array, nullable: true, description: What stays as the account has it., items: {type: string, example: configMap region}}
                   clouddriver: {$ref: "#/components/schemas/DeployOptions"}
           rebindConfig:
@@ -2042,7 +2047,7 @@ components:
         reason: {type: string, description: Why the outcome is not stable.}
         digest: {type: string, description: "Of a deploy's manifests, images and config. Only a line that has one can be deployed again."}
         from: {type: array, description: The revisions that this one deployed again., items: {type: string}}
-        only: {type: array, description: "The objects of them that it deployed, if not all.", items: {$ref: "#/components/schemas/Object"}}
+        only: {type: array, description: "The objects of them that it deployed, if not all.", items: {$ref: "#/components/schemas/Part"}}
         rollback: {type: boolean, description: They are of the same account and namespaces.}
         objects: {type: array, items: {$ref: "#/components/schemas/Change"}}
         images: {$ref: "#/components/schemas/Strings"}

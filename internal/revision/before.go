@@ -169,9 +169,8 @@ func (h History) isPart(s Selection, rel release) bool {
 
 // warnOfAdded names the objects that were new in r, unless the selection prunes them.
 func (s *Selection) warnOfAdded(r *Revision, added []Object) {
-	newestFirst := slices.Clone(s.Revisions)
-	slices.Reverse(newestFirst)
-	if set := lastOfSet(newestFirst, r); set != nil && set.prunes(r) && s.omitted == nil {
+	prunesIt := func(source *Revision) bool { return source.prunes(r) }
+	if s.omitted == nil && len(r.Only) == 0 && slices.ContainsFunc(s.Revisions, prunesIt) {
 		return
 	}
 	for _, o := range added {
@@ -188,7 +187,7 @@ func (s *Selection) changedBetween(rel release) (keys []manifest.Ref) {
 	for _, source := range s.Revisions {
 		for _, o := range s.Workloads(source) {
 			next := holder(oldestFirst, o.Key())
-			if next == nil || !o.Written() {
+			if next == nil || !o.Written() || slices.Contains(s.Rebound, o.Key()) {
 				continue
 			}
 			if found := next.held()[o.Key()].Found; found != nil && found.Spec != o.Left.Spec {

@@ -84,25 +84,39 @@ func (r *Revision) eachMove(lines []*Revision, visit func(move)) {
 // so that they go back with it. Deploys are all that count, and good those that may be gone back to.
 func (h History) addRebound(s *Selection, rel, deploys, good release) {
 	for _, undone := range s.undoneConfigMaps(rel) {
-		for _, r := range deploys {
-			for _, o := range r.Workloads() {
-				user := release{{Record: Record{Objects: []Object{o}}}}
-				if !user.usesName(undone.Key()) || holder(deploys, o.Key()) != r || rel.has(o.Key()) || s.deploys(o.Key()) {
-					continue
-				}
-				sites, isGood := h.Sites(o), slices.Contains(good, r)
-				isUndone := Use{Type: string(refs.ConfigMap), Reference: undone.Name}.isMetBy
-				switch {
-				case !slices.ContainsFunc(sites, isUndone), isGood && user.uses(undone):
-				case isGood && o.hasImagesIn(sites):
-					s.addPart(r, o.Key())
-				default:
-					s.warnf("%s stays on %s, since no earlier stable revision has what it runs; deploy it with the config that is wanted",
-						o.Key(), undone.Name)
-				}
+		isUndone := Use{Type: string(refs.ConfigMap), Reference: undone.Name}.isMetBy
+		for _, o := range deploys.usersOf(undone.Key()) {
+			if s.deploys(o.Key()) || !slices.ContainsFunc(h.Sites(o), isUndone) {
+				continue
+			}
+			from := holder(deploys, o.Key())
+			if slices.Contains(rel, from) {
+				from = holder(good, o.Key())
+			}
+			switch {
+			case from == nil:
+				// It is new, which has a warning of its own.
+			case slices.Contains(good, from) && !o.Versioned && o.hasImagesIn(h.Sites(o)):
+				s.addRebound(from, o.Key())
+			default:
+				s.warnf("%s stays on %s, since no earlier stable revision has what it runs; deploy it with the config that is wanted",
+					o.Key(), undone.Name)
 			}
 		}
 	}
+}
+
+// usersOf returns the workloads that, in the newest revision with them, use any version of some config.
+func (rel release) usersOf(config manifest.Ref) (users []Object) {
+	for _, r := range rel {
+		for _, o := range r.Workloads() {
+			alone := &Revision{Record: Record{Objects: []Object{o}}}
+			if (release{alone}).usesName(config) && holder(rel, o.Key()) == r {
+				users = append(users, o)
+			}
+		}
+	}
+	return users
 }
 
 // undoneConfigMaps returns the versions of rel in whose place the selection deploys other content.
@@ -121,13 +135,14 @@ func (s *Selection) deploys(key manifest.Ref) bool {
 	return !s.omitted[key] && release(s.Revisions).has(key)
 }
 
-// addPart adds one object of a revision, and no other that the selection lacks.
-func (s *Selection) addPart(r *Revision, key manifest.Ref) {
+// addRebound adds one workload of a revision, and no other object that the selection lacks.
+func (s *Selection) addRebound(r *Revision, key manifest.Ref) {
 	for _, o := range r.Objects {
-		if o.Key() != key && !s.deploys(o.Key()) {
+		if !s.deploys(o.Key()) {
 			s.omit(o.Key())
 		}
 	}
 	delete(s.omitted, key)
+	s.Rebound = append(s.Rebound, key)
 	s.add(r)
 }

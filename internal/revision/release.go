@@ -26,21 +26,36 @@ func (rel release) amends(earlier *Revision) bool {
 	return slices.ContainsFunc(rel, func(r *Revision) bool { return r.ID > earlier.ID && r.amends(earlier) })
 }
 
+// isHotfix reports whether the revision deploys again only a part of an earlier one with its
+// label. Earlier are newest first. The stages of a pipeline are no hotfixes.
+func (r *Revision) isHotfix(earlier []*Revision) bool {
+	for _, other := range earlier {
+		if r.Execution != "" || !together(r, other) {
+			break
+		}
+		if r.amends(other) && len(release{r}.leftOf(other)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // goWith returns how many of the newest revisions are of one release with the next.
-func (rel release) goWith(next *Revision) (n int) {
+// Begins says that it is known to be no further stage.
+func (rel release) goWith(next *Revision, begins bool) (n int) {
 	if len(rel) == 0 || !together(rel[0], next) {
 		return 0
 	}
 	amended := slices.IndexFunc(rel, next.amends)
 	switch {
-	case amended < 0:
+	case amended < 0 && !begins:
 		return len(rel)
-	case isUnstable(rel[amended]):
+	case amended >= 0 && isUnstable(rel[amended]):
 		// It is another try of that stage, which the stages since then belong with.
 		return amended
 	}
-	// It is a hotfix, and only the Jobs that ran just before it are its own.
-	for n < amended && rel[n].onlyRunsJobs() {
+	// It begins a release, with only the Jobs that ran just before it.
+	for n < len(rel) && n != amended && rel[n].onlyRunsJobs() {
 		n++
 	}
 	return n
@@ -49,8 +64,16 @@ func (rel release) goWith(next *Revision) (n int) {
 // group takes revisions and returns releases, both newest first.
 func group(revisions []*Revision) (all []release) {
 	var open release
-	for _, r := range slices.Backward(revisions) {
-		n := open.goWith(r)
+	afterHotfix := false
+	for i, r := range slices.Backward(revisions) {
+		// A hotfix is a release by itself, but for the Jobs around it.
+		begins := false
+		if !r.onlyRunsJobs() {
+			isHotfix := r.isHotfix(revisions[i+1:])
+			begins = isHotfix || afterHotfix
+			afterHotfix = isHotfix
+		}
+		n := open.goWith(r, begins)
 		if n < len(open) {
 			all = append(all, open[n:])
 		}

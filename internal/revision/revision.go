@@ -37,7 +37,7 @@ type Record struct {
 	From     []string `json:"from,omitempty"`
 	Rollback bool     `json:"rollback,omitempty"`
 	// Only is set if just those objects of From were deployed.
-	Only []apiv1.Object `json:"only,omitempty"`
+	Only []apiv1.Part `json:"only,omitempty"`
 	// Partial says that the task failed, so some objects may not have been written.
 	Partial bool `json:"partial,omitempty"`
 	// Leftovers are the members of its apply sets that it did not deploy.

@@ -30,6 +30,8 @@ type Selection struct {
 	Warnings  []string
 	// omitted, unless it is nil, makes it a deploy of all but those objects, which prunes nothing.
 	omitted map[manifest.Ref]bool
+	// Rebound are the workloads among the rest that only get their references to ConfigMaps.
+	Rebound []manifest.Ref
 }
 
 // Only returns the objects to deploy, or nil if the revisions are deployed whole.
@@ -153,6 +155,13 @@ func (h History) forPromotion() []*Revision {
 	return kept
 }
 
+// withoutTakenBack is forPromotion with the rotations.
+func (h History) withoutTakenBack() []*Revision {
+	releases, kept := h.withoutRotations(), h.forPromotion()
+	isTakenBack := func(r *Revision) bool { return slices.Contains(releases, r) && !slices.Contains(kept, r) }
+	return slices.DeleteFunc(slices.Clone(h.Revisions), isTakenBack)
+}
+
 func whyUnstable(r *Revision) string { return cmp.Or(r.Reason, "it is "+string(r.Outcome)) }
 
 // warnOfOthers names what the account has from other releases: each workload, or else one
@@ -182,7 +191,7 @@ func (h History) Labelled() (Selection, error) {
 	if err := h.checkOnePlace(); err != nil {
 		return selection, err
 	}
-	revisions, standing := h.withoutGone(h.Revisions), h.standing()
+	revisions, standing := h.withoutGone(h.withoutTakenBack()), h.standing()
 	isAmended := func(r *Revision) bool { return slices.ContainsFunc(selection.Revisions, r.Repeats) }
 	for _, r := range revisions {
 		switch {
@@ -213,4 +222,17 @@ func (h History) Labelled() (Selection, error) {
 func (h History) WarnOfAmended(s *Selection) {
 	isOther := func(r *Revision) bool { return !release(s.Revisions[:1]).amends(r) }
 	h.warnOfOthers(s, slices.DeleteFunc(slices.Clone(h.Revisions), isOther))
+}
+
+// WarnOfMix is for a selection by label. It names a revision that a roll-back
+// had taken back by the time of the next.
+func (h History) WarnOfMix(s *Selection) {
+	for i, next := range s.Revisions[1:] {
+		r := s.Revisions[i]
+		then := History{Revisions: slices.DeleteFunc(slices.Clone(h.Revisions), func(other *Revision) bool { return other.ID >= next.ID })}
+		isIt := func(other *Revision) bool { return other.ID == r.ID }
+		if !r.Rollback && slices.ContainsFunc(then.Revisions, isIt) && !slices.ContainsFunc(then.withoutTakenBack(), isIt) {
+			s.warnf("%s had been rolled back before %s was deployed, so the two may never have run together", r, next)
+		}
+	}
 }

@@ -62,7 +62,7 @@ func historyOf(lines ...string) History {
 				gone[r] = true
 			case "only":
 				for name := range strings.SplitSeq(value, ",") {
-					r.Only = append(r.Only, objectOf(namespace, name, "").Object)
+					r.Only = append(r.Only, apiv1.Part{Object: objectOf(namespace, name, "").Object})
 				}
 			case "well":
 				r.Objects[len(r.Objects)-1].Found = &Sighting{Health: apiv1.HealthStable}
@@ -184,10 +184,13 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"past an addition that was deleted":      {[]string{"web=1", "web=2", "route=1 deleted:route"}, "1", ""},
 		"a hotfix leaves its label's last stage": {[]string{"label:a web=1", "label:a api=1", "label:b web=2", "label:b api=2", "label:b web=2b"}, "3", ""},
 		"so does one with no workload":           {[]string{"label:a web=1 route=1", "label:a api=1", "label:b web=2 route=2", "label:b api=2", "label:b route=3"}, "3 only route", ""},
+		"each hotfix of a label by itself":       {[]string{"label:a conf=1 web=1 uses:conf api=1", "label:a conf=2", "label:a failed web=2"}, "1 only web", ""},
+		"to a hotfix that was overwritten":       {[]string{"label:a conf=1 web=1", "label:a conf=2", "label:a conf=1 web=1"}, "2", ""},
+		"all stages of a label's second run":     {[]string{"label:a conf=1", "label:a web=1", "label:a conf=2", "label:a web=2"}, "1 2", ""},
 		"a stage that was tried again":           {[]string{"label:a web=1", "label:a api=1", "label:b failed web=2", "label:b api=2", "label:b web=2b"}, "1 2", ""},
 		"rebound config takes its user":          {[]string{"conf=1 web=1 uses:conf route=1", "conf=2 rebound:web"}, "1 only conf web", ""},
 		"but not one that was not rebound":       {[]string{"conf=1 web=1 uses:conf api=1 uses:conf", "conf=2 rebound:web"}, "1 only conf web", ""},
-		"a user from before the config":          {[]string{"conf=1 web=1 uses:conf", "conf=2", "conf=3 rebound:web"}, "1 2", ""},
+		"a user from before the config":          {[]string{"conf=1 web=1 uses:conf", "conf=2", "conf=3 rebound:web"}, "1 2 only conf web", ""},
 		"a user whose image has changed":         {[]string{"conf=1 web=1 uses:conf", "conf=2 rebound:web edited:web"}, "1 only conf", "web stays on conf-v002"},
 		"a user that was never stable":           {[]string{"conf=1", "failed web=1 uses:conf", "conf=2 rebound:web"}, "1", "web stays on conf-v002"},
 		"a new object stays":                     {[]string{"web=1", "web=2 api=1"}, "1", "deployment shop/api is new"},
@@ -263,6 +266,7 @@ func TestWhatALabelNames(t *testing.T) {
 		"the rest was never stable":              {[]string{"failed web=1 api=1", "api=1b"}, "", "not stable"},
 		"not an older try in its place":          {[]string{"web=0 api=0", "failed web=1 api=1", "api=1b"}, "", "has deployment shop/web only from there"},
 		"the rest has been deleted":              {[]string{"web=1 api=1", "api=1b deleted:web"}, "2", "deployment shop/web is left out"},
+		"not a hotfix that was rolled back":      {[]string{"conf=1 web=1 api=1 uses:conf", "conf=2", "back:1 only:conf,web conf=1 web=1", "web=2"}, "1 4", ""},
 		"a part was never stable":                {[]string{"web=1", "failed api=1"}, "", "never stable"},
 	})
 }
@@ -277,7 +281,7 @@ func TestWhatTakesOneRevisionBack(t *testing.T) {
 		"a later component is not taken along": {[]string{"web=0", "web=1 api=1", "web=2", "applied api=2"}, "2 only web", ""},
 		"it has been replaced":                 {[]string{"web=1", "web=2", "web=3", "web=4"}, "", "has replaced it"},
 		"it was the first":                     {[]string{"api=1", "api=2", "web=1"}, "", "only added deployment shop/web"},
-		"rebound config takes its user":        {[]string{"conf=1", "web=1 uses:conf", "conf=2 rebound:web"}, "1 2", ""},
+		"rebound config takes its user":        {[]string{"conf=1", "web=1 uses:conf", "conf=2 rebound:web"}, "1 2 only conf web", ""},
 		"but not a later deploy":               {[]string{"conf=1", "web=1 uses:conf", "conf=2 rebound:web", "web=2 uses:conf"}, "1", "web stays on conf-v002"},
 		"it is unknown":                        {[]string{"web=1"}, "", "not among"},
 	})
@@ -300,6 +304,16 @@ func TestOnlyAPartOfWhatStillRunsAmendsIt(t *testing.T) {
 			if got := h.Amended(selection); err != nil || got != want {
 				t.Errorf("after %q a promotion amends %q, %v; want %q", lines, got, err, want)
 			}
+		}
+	}
+}
+
+func TestALabelWarnsOfRevisionsThatNeverRanTogether(t *testing.T) {
+	for back, warns := range map[string]bool{"back:1 web=1 api=1": true, "route=1": false} {
+		h := historyOf("web=1 api=1", "label:b web=2 api=2", back, "label:b web=2b")
+		selection := Selection{Revisions: []*Revision{h.Revisions[2], h.Revisions[0]}}
+		if h.WarnOfMix(&selection); (len(selection.Warnings) > 0) != warns {
+			t.Errorf("after %q it says %q", back, selection.Warnings)
 		}
 	}
 }

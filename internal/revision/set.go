@@ -36,7 +36,9 @@ func (r *Revision) Sets() (sets []Set) {
 			}
 			byName[name].Stages = append(byName[name].Stages, i)
 			if !stage.Part {
-				byName[name].Whole, byName[name].Prune = true, stage.prunes()
+				byName[name].Whole = true
+				// A later stage that does not prune, as a hotfix, only adds to the set.
+				byName[name].Prune = byName[name].Prune || stage.prunes()
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/manifest"
+	"github.com/clouddriver/clouddriver/pkg/apiv1"
 )
 
 // standing leaves out each roll-back and what it took back, so that the revisions
@@ -44,7 +45,7 @@ func newRestoration(rollback *Revision, sources []*Revision) restoration {
 	back := restoration{sources, map[manifest.Ref]*Revision{}, len(rollback.Only) == 0}
 	for _, source := range sources {
 		for key := range source.held() {
-			if back.whole || slices.Contains(rollback.Only, key.API()) {
+			if back.whole || slices.ContainsFunc(rollback.Only, func(part apiv1.Part) bool { return part.Object == key.API() }) {
 				back.from[key] = source
 			}
 		}

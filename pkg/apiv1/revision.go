@@ -30,7 +30,7 @@ type Revision struct {
 	From     []string `json:"from,omitempty"`
 	Rollback bool     `json:"rollback,omitempty"`
 	// Only is set if it deployed just those objects of them.
-	Only []Object `json:"only,omitempty"`
+	Only []Part `json:"only,omitempty"`
 	// Objects have the names that they got in the cluster.
 	Objects  []Change  `json:"objects"`
 	Images   []string  `json:"images"`
@@ -64,11 +64,19 @@ type RevisionDetail struct {
 type Selection struct {
 	Revisions []Revision `json:"revisions"`
 	// Only, if set, names the objects of them to deploy, as after a hotfix.
-	Only []Object `json:"only,omitempty"`
+	Only []Part `json:"only,omitempty"`
 	// Amends, if set, is the id of an earlier revision that they replace only a part of.
 	// Deploy them with prune off, or the rest of it is deleted.
 	Amends   string   `json:"amends,omitempty"`
 	Warnings []string `json:"warnings"`
+}
+
+// Part is one object of the revisions that are deployed, with no version in its name.
+type Part struct {
+	Object
+	// Rebind says that the live object only gets its references to the ConfigMaps that
+	// are deployed beside it. The rest of it, such as its replicas, stays.
+	Rebind bool `json:"rebind,omitempty"`
 }
 
 // Release is what one account runs of an application.

@@ -81,7 +81,7 @@ type RevisionRequest struct {
 	// Revisions are the ids of one application's revisions, which are deployed as one.
 	Revisions []string
 	// Only is a Selection's. If it is set, no other object is deployed, and none is pruned.
-	Only []apiv1.Object
+	Only []apiv1.Part
 	// Namespace, if set, replaces the namespace of every manifest.
 	Namespace string
 	// Keep names what stays as the account has it: "configMap region".

@@ -27,7 +27,7 @@ type draft struct {
 func (d *deployment) outline(p *plan, line store.Revision) *revision.Revision {
 	r := &revision.Revision{Revision: line, Record: revision.Record{Stages: d.stages, From: d.from, Rollback: d.isRollback()}}
 	for _, key := range d.only {
-		r.Only = append(r.Only, key.API())
+		r.Only = append(r.Only, apiv1.Part{Object: key.API(), Rebind: slices.Contains(d.rebind, key)})
 	}
 	r.Application = cmp.Or(d.req.Moniker.App, r.Application)
 	for _, stage := range d.stages {

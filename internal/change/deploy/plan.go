@@ -60,6 +60,8 @@ type step struct {
 	NewKind bool `json:"newKind,omitempty"`
 	// KeepReplicas says that the count has left the manifest, for an autoscaler to set.
 	KeepReplicas bool `json:"keepReplicas,omitempty"`
+	// Rebinds, unless it is nil, is all that is written: the version to name, for each ConfigMap's plain name.
+	Rebinds map[string]string `json:"rebinds,omitzero"`
 	// UID is that of the unversioned object that the plan saw. New says that the name was free.
 	UID string `json:"uid,omitempty"`
 	New bool   `json:"new,omitempty"`
@@ -132,8 +134,8 @@ type deployment struct {
 	// from are the revisions that are deployed again, and replay is nil if there are none.
 	from   []string
 	replay *bind.Replay
-	// only is set if just those objects of the revisions are deployed.
-	only []manifest.Ref
+	// only is set if just those objects of the revisions are deployed. Those in rebind only get their references.
+	only, rebind []manifest.Ref
 	// overridden says that the revisions were given a namespace to go to.
 	overridden bool
 	// spared are members of the apply sets that are kept, though the revisions may lack them.

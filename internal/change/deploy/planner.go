@@ -144,6 +144,9 @@ func (p *planner) finish(s *step) error {
 	if err := imagetag.Check(p.account.Account, p.Binding.Table, s.object(), nil); err != nil {
 		return err
 	}
+	if err := p.planRebind(s); err != nil {
+		return err
+	}
 	p.rollWithConfig(s)
 	p.warnOfRerun(s)
 	p.warnOfSecondCopy(s)

@@ -92,6 +92,9 @@ func (r *Redeploy) check(acct *account.Account) error {
 			return fault.New(fault.Invalid, "only names %s, which the revisions do not hold; give its namespace there, and its name with no version", key)
 		}
 	}
+	if len(r.Rebind) > 0 && !r.isRollback(acct.Name) {
+		return fault.New(fault.Invalid, "only has rebind for %s, which is for a roll-back in the account and namespace of %s", r.Rebind[0], first)
+	}
 	return CheckPrune(r.Options, r.Stages(acct)...)
 }
 
@@ -194,7 +197,7 @@ func (d *deployment) useRevisions(ctx context.Context, r *Redeploy) error {
 	d.req = &request.Deploy{Moniker: spinnaker.Moniker{App: d.stages[0].Moniker.App}}
 	d.replay = &bind.Replay{Elsewhere: !r.isRollback(d.account.Name), OtherAccount: r.Revisions[0].Account != d.account.Name, Keep: r.Keep}
 	d.replay.OfPart = len(r.Only) > 0
-	d.only = r.part()
+	d.only, d.rebind = r.part(), r.Rebind
 	d.spared = r.spared
 	d.overridden = r.Namespace != ""
 	if err := d.followRebinds(ctx, r); err != nil {

@@ -52,6 +52,9 @@ func (d *deployment) stepFor(s *step) execute.Step {
 		Decide:  func(live *manifest.Object) (*kube.Write, error) { return d.decide(s, live) },
 	}
 	switch {
+	case s.Rebinds != nil:
+		step.Action = execute.Patch
+		step.Decide = func(live *manifest.Object) (*kube.Write, error) { return d.decideRebind(s, live) }
 	case s.Version != nil:
 		step.Shared = true
 		step.Decide = func(live *manifest.Object) (*kube.Write, error) { return d.decideVersion(s, live) }

@@ -57,6 +57,8 @@ type Redeploy struct {
 	Revisions []string
 	// Only, if set, names the objects to deploy, as the revisions have them but with no version.
 	Only []manifest.Ref
+	// Rebind names those of them that only get their references to the deployed ConfigMaps.
+	Rebind []manifest.Ref
 	// Namespace, if set, replaces that of every manifest.
 	Namespace string
 	// Keep names, with no namespace, what stays as the account has it.
@@ -82,7 +84,11 @@ func decodeRedeploy(f fields) Detail {
 	}
 	for _, o := range f.objects("only") {
 		kind := manifest.ParseKind(o.requiredText("kind"))
-		r.Only = append(r.Only, manifest.Ref{Kind: kind, Namespace: o.text("namespace"), Name: o.requiredText("name")})
+		key := manifest.Ref{Kind: kind, Namespace: o.text("namespace"), Name: o.requiredText("name")}
+		r.Only = append(r.Only, key)
+		if o.boolean("rebind", false) {
+			r.Rebind = append(r.Rebind, key)
+		}
 	}
 	if f.has("only") && len(r.Only) == 0 {
 		f.fail("only", "names nothing; to deploy every object, leave it out")

@@ -154,7 +154,7 @@ func (c *choice) answer(selection revision.Selection, err error) (apiv1.Selectio
 func (c *choice) describe(selection revision.Selection) apiv1.Selection {
 	answer := apiv1.Selection{Amends: c.Amended(selection), Warnings: append([]string{}, selection.Warnings...)}
 	for _, key := range selection.Only() {
-		answer.Only = append(answer.Only, key.API())
+		answer.Only = append(answer.Only, apiv1.Part{Object: key.API(), Rebind: slices.Contains(selection.Rebound, key)})
 	}
 	for _, r := range selection.Revisions {
 		answer.Revisions = append(answer.Revisions, r.API())
@@ -196,6 +196,7 @@ func (h *Reader) answerByName(ctx context.Context, scope Scope, selection revisi
 		return apiv1.Selection{}, err
 	}
 	all.WarnOfAmended(&selection)
+	all.WarnOfMix(&selection)
 	return all.describe(selection), nil
 }
 

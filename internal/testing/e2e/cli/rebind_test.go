@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/clouddriver/clouddriver/internal/testing/servicetest"
@@ -84,6 +85,40 @@ func TestAPromotionOfAConfigHotfixFollowsItsRebind(t *testing.T) {
 			sh.run(0, rebindEast)
 			sh.run(0, promote)
 			hasRunning(t, s.West, "api:1 on hot", "web:2 on hot")
+		})
+	}
+}
+
+func TestARollbackOfReboundConfigChangesNothingElseOfAWorkload(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	sh.piped(strings.ReplaceAll(sharing("1"), "spec: {selector", "spec: {replicas: 1, selector")).run(0, deployEast)
+	s.East.Edit("deployment web", `spec: {replicas: 2, template: {spec: {terminationGracePeriodSeconds: 7}}}`)
+	sh.piped(ConfigMap("app", "bad")).run(0, deployEast)
+	sh.run(0, rebindEast)
+
+	const rollback = rollbackEast + " --request-id incident-1"
+	sh.prints(rollbackEast+" --dry-run", "name: app-v000")
+	sh.prints(rollback, "it is only rebound")
+	sh.prints(rollback, "this is a replay of task")
+	hasRunning(t, s.East, "api:1 on 1", "web:1 on 1")
+	Equal(t, fmt.Sprint(s.East.Field("deployment web", "spec.replicas"), s.East.Field("deployment web", "spec.template.spec.terminationGracePeriodSeconds")), "2 7")
+}
+
+func TestARollbackGivesBackAConfigHotfixThatWasOverwritten(t *testing.T) {
+	t.Parallel()
+	for name, again := range map[string]string{"by the release": sharing("1"), "by its config": ConfigMap("app", "1")} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, sh := start(t)
+			for _, yaml := range []string{sharing("1"), ConfigMap("app", "hot"), again} {
+				sh.piped(yaml).run(0, deployEast+" --release r1")
+				sh.run(0, rebindEast)
+			}
+			sh.run(0, rollbackEast)
+			hasRunning(t, s.East, "api:1 on hot", "web:1 on hot")
+			sh.run(0, rollbackEast)
+			hasRunning(t, s.East, "api:1 on 1", "web:1 on 1")
 		})
 	}
 }
