@@ -23,7 +23,7 @@ func (o Object) wasThere() bool {
 }
 
 // leftOf returns what the revisions neither deploy nor prune of an earlier one, workloads
-// first. It leaves out Jobs, hooks, Secrets, and ConfigMaps that are no longer used.
+// first. It leaves out Jobs, hooks, Secrets, and ConfigMaps that came with workloads and are no longer used.
 func (rel release) leftOf(earlier *Revision) (left []Object) {
 	if slices.ContainsFunc(rel, func(r *Revision) bool { return r.prunes(earlier) }) {
 		return nil
@@ -33,7 +33,7 @@ func (rel release) leftOf(earlier *Revision) (left []Object) {
 		case !earlier.has(o.Key()), rel.has(o.Key()), o.Transient, o.RunsOnce(), kind == manifest.Secret:
 		case o.IsWorkload():
 			left = slices.Insert(left, 0, o)
-		case rel.uses(o), !o.Versioned && !(release{earlier}).uses(o):
+		case rel.uses(o), (!o.Versioned || len(earlier.Workloads()) == 0) && !(release{earlier}).uses(o):
 			left = append(left, o)
 		}
 	}

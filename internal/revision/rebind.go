@@ -47,10 +47,15 @@ func FollowRebinds(revisions []*Revision, only []manifest.Ref, lines []*Revision
 	}
 }
 
-// MarkRebound notes on each use of a ConfigMap the version to which the newest of
-// the later rebinds moved it. The rebinds are newest first.
-func (r *Revision) MarkRebound(rebinds []*Revision) {
-	r.eachMove(rebinds, func(m move) { m.use.Rebound = m.to.Reference })
+// MarkRebound notes on each use of a ConfigMap the other version, if any, to which it was last moved.
+// Lines are the later rebinds and deploys, newest first.
+func (r *Revision) MarkRebound(lines []*Revision) {
+	r.eachMove(lines, func(m move) {
+		m.use.Rebound = ""
+		if m.to.Reference != m.use.Reference {
+			m.use.Rebound = m.to.Reference
+		}
+	})
 }
 
 // move is a later binding of a revision's use of a ConfigMap.

@@ -36,9 +36,12 @@ func (r *Revision) reboundSecrets() (secrets []manifest.Ref) {
 
 // MarkRotated marks the Secrets, and the uses of them, that a later rebind has moved
 // the application off. Their values have probably been revoked.
-func (r *Revision) MarkRotated(rebinds []*Revision) {
+func (r *Revision) MarkRotated(lines []*Revision) {
 	rotated := map[manifest.Ref]bool{}
-	for _, line := range rebinds {
+	for _, line := range lines {
+		if !line.isRebind() {
+			continue
+		}
 		for _, secret := range line.reboundSecrets() {
 			rotated[secret] = rotated[secret] || line.ID > r.ID
 		}

@@ -177,13 +177,13 @@ func (d *deployment) followRebinds(ctx context.Context, r *Redeploy) error {
 	if !slices.ContainsFunc(r.Revisions, (*revision.Revision).HasMoreThanSecrets) {
 		return nil
 	}
-	rebinds, err := history.FollowRebinds(ctx, d.Executor.Store, r.Revisions, r.Only)
+	lines, err := history.FollowRebinds(ctx, d.Executor.Store, r.Revisions, r.Only)
 	if err != nil || d.replay.Elsewhere {
 		return err
 	}
 	for _, from := range r.Revisions {
-		from.MarkRotated(rebinds)
-		from.MarkRebound(rebinds)
+		from.MarkRotated(lines)
+		from.MarkRebound(lines)
 	}
 	return nil
 }

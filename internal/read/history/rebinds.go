@@ -11,7 +11,7 @@ import (
 )
 
 // FollowRebinds is revision.FollowRebinds with the recent history since the revisions.
-// It returns the rebinds in that, newest first.
+// It returns those lines, newest first, or none if no rebind is among them.
 func FollowRebinds(ctx context.Context, s *store.Store, revisions []*revision.Revision, only []manifest.Ref) ([]*revision.Revision, error) {
 	oldest := revisions[0]
 	rebinds, err := List(ctx, s, store.RevisionFilter{
@@ -29,5 +29,5 @@ func FollowRebinds(ctx context.Context, s *store.Store, revisions []*revision.Re
 	lines := slices.Concat(rebinds, deploys)
 	slices.SortFunc(lines, func(a, b *revision.Revision) int { return cmp.Compare(b.ID, a.ID) })
 	revision.FollowRebinds(revisions, only, lines)
-	return rebinds, nil
+	return lines, nil
 }

@@ -47,6 +47,9 @@ func TestEachRollbackOfReboundConfigGivesWorkloadsWhatTheyHad(t *testing.T) {
 	hasRunning(t, s.East, "api:1 on b", "web:1 on b")
 	sh.run(0, rollbackEast)
 	hasRunning(t, s.East, "api:1 on a", "web:1 on a")
+	sh.piped(mounting("web", "2")).run(0, deployEast)
+	sh.run(0, rollbackEast)
+	hasRunning(t, s.East, "api:1 on a", "web:1 on a")
 
 	sh.piped(ConfigMap("app", "hot")+mounting("web", "2")).run(0, deployEast)
 	sh.piped(ConfigMap("app", "bad")).run(0, deployEast)
@@ -121,4 +124,18 @@ func TestARollbackGivesBackAConfigHotfixThatWasOverwritten(t *testing.T) {
 			hasRunning(t, s.East, "api:1 on 1", "web:1 on 1")
 		})
 	}
+}
+
+func TestAPromotionTakesTheHotfixOfEachConfigMap(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	both := strings.ReplaceAll(sharing("1"), "{name: app}}]", "{name: app}}, {name: flags, configMap: {name: flags}}]")
+	sh.piped(both+ConfigMap("flags", "1")).run(0, deployEast+" --release r1")
+	for _, name := range []string{"app", "flags"} {
+		sh.piped(ConfigMap(name, "hot")).run(0, deployEast+" --release r1")
+		sh.run(0, "rebind -a east configMap/"+name)
+	}
+	sh.run(0, "promote --app shop --from east -a west")
+	hasRunning(t, s.West, "api:1 on hot", "web:1 on hot")
+	Equal(t, s.West.Field("configMap flags-v000", "data.value"), "hot")
 }
