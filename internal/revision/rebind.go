@@ -47,13 +47,12 @@ func FollowRebinds(revisions []*Revision, only []manifest.Ref, lines []*Revision
 	}
 }
 
-// MarkRebound notes on each use of a ConfigMap the other version, if any, to which it was last moved.
+// MarkRebound notes on each use of a ConfigMap the other versions to which it has been moved.
 // Lines are the later rebinds and deploys, newest first.
 func (r *Revision) MarkRebound(lines []*Revision) {
 	r.eachMove(lines, func(m move) {
-		m.use.Rebound = ""
 		if m.to.Reference != m.use.Reference {
-			m.use.Rebound = m.to.Reference
+			m.use.Rebound = append(m.use.Rebound, m.to.Reference)
 		}
 	})
 }

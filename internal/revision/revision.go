@@ -113,8 +113,8 @@ type Use struct {
 	// PlainDigest is set if it is an unversioned ConfigMap that was there already.
 	PlainDigest string `json:"plainDigest,omitempty"`
 	// Rotated is set by MarkRotated and Rebound by MarkRebound. They are not stored.
-	Rotated bool   `json:"-"`
-	Rebound string `json:"-"`
+	Rotated bool     `json:"-"`
+	Rebound []string `json:"-"`
 }
 
 // Ref names the object as it is in the cluster.

@@ -165,6 +165,9 @@ func TestWhatARollbackGoesTo(t *testing.T) {
 		"after going forward by name":            {[]string{"web=1", "web=2", "back:1 web=1", "back:2 web=2"}, "1", ""},
 		"after going forward past one":           {[]string{"web=1", "web=2", "web=3", "back:1 web=1", "back:3 web=3"}, "1", ""},
 		"after an undo that went to a roll-back": {[]string{"web=1", "web=2", "web=3", "back:2 web=2", "failed web=4", "back:4 web=2"}, "1", ""},
+		"after an undo that went to a rebind back": {[]string{
+			"conf=1 web=1", "conf=2", "conf=3", "back:1,2 only:conf,web conf=2 web=1on2", "web=2", "back:4 only:web web=1on2",
+		}, "1 only conf", ""},
 		"a roll-back whose source is purged":     {[]string{"web=3", "back:0 web=2"}, "1", ""},
 		"a pipeline's stages go together":        {[]string{"run:a conf=1", "run:a web=1", "run:b conf=2", "run:b web=2"}, "1 2", ""},
 		"a label's deploys go together":          {[]string{"label:a web=1", "label:a api=1", "label:b web=2", "label:b api=2"}, "1 2", ""},

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/clouddriver/clouddriver/internal/manifest"
@@ -15,6 +16,7 @@ func (h History) standing() []*Revision {
 		byID[r.ID] = r
 	}
 	var standing Selection
+	restorations := map[*Revision]restoration{}
 	for _, r := range slices.Backward(h.withoutRotations()) {
 		var sources []*Revision
 		for _, id := range r.From {
@@ -25,7 +27,8 @@ func (h History) standing() []*Revision {
 		case !r.Rollback, slices.Contains(sources, nil):
 			standing.Revisions = append(standing.Revisions, r)
 		default:
-			newRestoration(r, sources).applyTo(&standing)
+			restorations[r] = newRestoration(r, sources, restorations)
+			restorations[r].applyTo(&standing)
 		}
 	}
 	slices.Reverse(standing.Revisions)
@@ -41,12 +44,17 @@ type restoration struct {
 	whole bool
 }
 
-func newRestoration(rollback *Revision, sources []*Revision) restoration {
-	back := restoration{sources, map[manifest.Ref]*Revision{}, len(rollback.Only) == 0}
+// newRestoration looks through a source that is one of the earlier roll-backs, to the deploys which that restored.
+func newRestoration(rollback *Revision, sources []*Revision, earlier map[*Revision]restoration) restoration {
+	back := restoration{from: map[manifest.Ref]*Revision{}, whole: len(rollback.Only) == 0}
 	for _, source := range sources {
+		back.sources = append(back.sources, source)
 		for key := range source.held() {
 			if back.whole || slices.ContainsFunc(rollback.Only, func(part apiv1.Part) bool { return part.Object == key.API() }) {
-				back.from[key] = source
+				back.from[key] = cmp.Or(earlier[source].from[key], source)
+				if !slices.Contains(back.sources, back.from[key]) {
+					back.sources = append(back.sources, back.from[key])
+				}
 			}
 		}
 	}

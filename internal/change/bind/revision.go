@@ -194,11 +194,11 @@ func (b *Binder) withContent(r reference, use revision.Use) (*decision, error) {
 // rebound keeps a rebind to the current version of a ConfigMap that the request does not deploy.
 // A revision that is named whole gets the content that it had.
 func (b *Binder) rebound(r reference, use revision.Use) (*decision, error) {
-	if use.Rebound == "" || !b.Replay.OfPart || b.provided[r.target.Ref()] != nil {
+	if len(use.Rebound) == 0 || !b.Replay.OfPart || b.provided[r.target.Ref()] != nil {
 		return nil, nil
 	}
 	current, err := b.facts.Best(r.target, deployedAt, nil)
-	if current == nil || current.Reference() != use.Rebound {
+	if current == nil || !slices.Contains(use.Rebound, current.Reference()) {
 		return nil, err
 	}
 	return fromVersion(current, apiv1.RuleCurrent, "it has been rebound since the revision"), nil

@@ -139,3 +139,15 @@ func TestAPromotionTakesTheHotfixOfEachConfigMap(t *testing.T) {
 	hasRunning(t, s.West, "api:1 on hot", "web:1 on hot")
 	Equal(t, s.West.Field("configMap flags-v000", "data.value"), "hot")
 }
+
+func TestAnImageGoesBackOnTheConfigThatARollbackRestored(t *testing.T) {
+	t.Parallel()
+	s, sh := start(t)
+	for _, yaml := range []string{sharing("1"), ConfigMap("app", "hot"), mounting("web", "2"), ConfigMap("app", "bad")} {
+		sh.piped(yaml).run(0, deployEast)
+		sh.run(0, rebindEast)
+	}
+	sh.run(0, rollbackEast)
+	sh.run(0, rollbackEast)
+	hasRunning(t, s.East, "api:1 on hot", "web:1 on hot")
+}
